@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: demo test lint format golden e2e corpus crosscheck interop bench context soak
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+demo: $(READY)
+	$(BIN)/python -m samples.demo
+
+test: $(READY)
+	$(BIN)/python -m pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(READY)
+	$(BIN)/ruff check --fix --quiet .
+	$(BIN)/ruff format .
+
+golden: $(READY)
+	$(BIN)/toolnexus-gen -o samples/depot_tools
+
+e2e: $(READY)
+	$(BIN)/python -m pytest tests/e2e
+
+corpus: $(READY)
+	$(BIN)/python -m tests.benchmarks.corpus $(CORPUS)
+
+crosscheck: $(READY)
+	$(BIN)/python -m tests.benchmarks.crosscheck $(CORPUS)
+
+interop: $(READY)
+	$(BIN)/python -m tests.interop $(if $(CORPUS),--corpus $(CORPUS))
+
+bench: $(READY)
+	$(BIN)/python -m tests.benchmarks.speed $(CORPUS)
+
+context: $(READY)
+	$(BIN)/python -m tests.benchmarks.context $(CORPUS) $(RESTBENCH)
+
+soak: $(READY)
+	$(BIN)/python -m tests.benchmarks.soak

@@ -1,0 +1,38 @@
+"""The `toolnexus-gen` command."""
+
+from importlib import import_module
+
+import click
+
+_COMMANDS = ("generate", "list", "call", "serve", "approvals")
+
+
+class _Commands(click.Group):
+    """Loads only the command that runs, and takes `generate` when none is named."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+            args = ["generate", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="toolnexus-gen")
+def main() -> None:
+    """Turn an OpenAPI document into Python tools, and serve them over MCP and REST.
+
+    \b
+      toolnexus-gen openapi.yaml      write the package <title>_tools
+      toolnexus-gen serve DIR         serve it
+
+    `toolnexus-gen generate --help` lists the options for generating.
+    """

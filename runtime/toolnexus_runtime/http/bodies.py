@@ -1,0 +1,149 @@
+"""Turn a body's value into bytes and a Content-Type."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from email.message import Message
+from typing import Any, NamedTuple
+
+from ..errors import ArgumentError
+from .layout import FORM, JSON, Body, Encoding, essence, is_json
+from .styles import Pairs, escape, is_nested, join_pairs, named_pairs, text_of, to_json, verbatim
+
+_BINARY = "application/octet-stream"
+_FILE_KEYS = {"filename", "content_type", "base64", "text"}
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+( *;[ -~]*)?", re.ASCII)
+_PART_NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A", "\\": "%5C"})
+
+
+class Content(NamedTuple):
+    data: bytes
+    media_type: str | None
+
+
+class _Part(NamedTuple):
+    name: str
+    content: Content
+    filename: str | None = None
+
+
+def encode_body(value: Any, body: Body) -> Content:
+    kind = essence(body.media_type)
+    if isinstance(value, dict):
+        if body.whole and "body" in body.files:
+            return _file_content("body", value, body.media_type)
+        if kind == FORM:
+            return Content(join_pairs(form_pairs(value, body)).encode(), body.media_type)
+        if kind.startswith("multipart/"):
+            return _multipart(value, body)
+    if is_json(kind):
+        return Content(to_json(value).encode(), body.media_type)
+    if isinstance(value, bytes):
+        return Content(value, body.media_type or None)
+    return Content(_text_bytes(text_of(value), body.media_type), body.media_type or None)
+
+
+def form_pairs(fields: dict[str, Any], body: Body) -> Pairs:
+    return [
+        pair
+        for name, value in fields.items()
+        if value is not None
+        for pair in _form_field(name, value, body.encoding.get(name))
+    ]
+
+
+def _form_field(name: str, value: Any, how: Encoding | None) -> Pairs:
+    if how is None:
+        how = Encoding(style="deepObject" if is_nested(value) else None)
+    return named_pairs(name, value, how, escape)
+
+
+def charset_of(media_type: str) -> str | None:
+    if ";" not in media_type:
+        return None
+    message = Message()
+    message["Content-Type"] = media_type
+    return message.get_content_charset()
+
+
+def _text_bytes(text: str, media_type: str) -> bytes:
+    try:
+        return text.encode(charset_of(media_type) or "utf-8")
+    except LookupError:
+        raise ArgumentError(f"The charset of '{media_type}' is not known.") from None
+
+
+def _file_content(name: str, file: dict[str, Any], declared: str | None) -> Content:
+    if ("base64" in file) == ("text" in file):
+        raise ArgumentError(f"The file '{name}' needs exactly one of 'base64' and 'text'.")
+    media_type = file.get("content_type") or _default_type(declared, file.get("filename"))
+    if not isinstance(media_type, str) or not _MEDIA_TYPE.fullmatch(media_type):
+        raise ArgumentError(f"The content_type of '{name}' must be a media type such as text/csv.")
+    if "text" in file:
+        return Content(_text_bytes(text_of(file["text"]), media_type), media_type)
+    encoded = "".join(text_of(file["base64"]).split())
+    try:
+        data = base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True)
+    except ValueError:
+        raise ArgumentError(f"The file '{name}' does not hold valid base64.") from None
+    return Content(data, media_type)
+
+
+def _default_type(declared: str | None, filename: Any) -> str:
+    if declared and _MEDIA_TYPE.fullmatch(declared):
+        return declared
+    import mimetypes
+
+    return mimetypes.guess_type(text_of(filename))[0] or _BINARY
+
+
+def _is_file(name: str, value: Any, body: Body) -> bool:
+    if not isinstance(value, dict):
+        return False
+    return name in body.files or ("filename" in value and {"filename"} < value.keys() <= _FILE_KEYS)
+
+
+def _parts(name: str, value: Any, body: Body) -> Iterator[_Part]:
+    how = body.encoding.get(name, Encoding())
+    items = list(value) if isinstance(value, list | tuple) else [value]
+    if not any(_is_file(name, item, body) for item in items):
+        if how.style or how.explode is not None:
+            for key, text in named_pairs(name, value, how, verbatim):
+                yield _Part(key, Content(text.encode(), None))
+            return
+        if how.media_type and is_json(how.media_type):
+            text = value if isinstance(value, str) else to_json(value)
+            yield _Part(name, Content(text.encode(), how.media_type))
+            return
+    for item in items:
+        if _is_file(name, item, body):
+            filename = text_of(item.get("filename")) or name
+            yield _Part(name, _file_content(name, item, how.media_type), filename)
+        elif item is not None:
+            structured = isinstance(item, dict | list | tuple)
+            declared = how.media_type if _MEDIA_TYPE.fullmatch(how.media_type or "") else None
+            yield _Part(name, Content(text_of(item).encode(), JSON if structured else declared))
+
+
+def _multipart(fields: dict[str, Any], body: Body) -> Content:
+    encoded = [
+        _part_bytes(part)
+        for name, value in fields.items()
+        if value is not None
+        for part in _parts(name, value, body)
+    ]
+    # A digest of the parts cannot occur inside them, and keeps the request reproducible.
+    boundary = hashlib.sha256(b"".join(encoded)).hexdigest()[:40]
+    mark = f"--{boundary}".encode()
+    data = b"".join(mark + b"\r\n" + part + b"\r\n" for part in encoded) + mark + b"--\r\n"
+    return Content(data, f"{essence(body.media_type)}; boundary={boundary}")
+
+
+def _part_bytes(part: _Part) -> bytes:
+    head = f'Content-Disposition: form-data; name="{part.name.translate(_PART_NAME_ESCAPES)}"'
+    if part.filename is not None:
+        head += f'; filename="{part.filename.translate(_PART_NAME_ESCAPES)}"'
+    if part.content.media_type:
+        head += f"\r\nContent-Type: {part.content.media_type}"
+    return f"{head}\r\n\r\n".encode() + part.content.data

@@ -1,0 +1,153 @@
+"""`http_tool`: one HTTP endpoint as a tool."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..tool import Arguments, Effects, JSONSchema, Tool, ToolContext, ToolResult
+from ..variables import Variables
+from .auth import Auth, alternatives_of
+from .endpoint import BaseUrl, Endpoint
+from .layout import FORM, MULTIPART, Body, Param, is_json
+from .request import PLACEHOLDER, Declaration, Request, build_request
+
+HTTP_DEFAULT_TIMEOUT = 30.0
+
+_BODIES = {
+    "json": Body(),
+    "form": Body(FORM),
+    "multipart": Body(MULTIPART),
+    "raw": Body("", whole=True),
+}
+_IN_QUERY = Param("query")
+_ORIGIN = re.compile(r"^\w+://[^/]*")
+
+
+class HttpTool(Tool):
+    source = "http"
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        *,
+        timeout: float | None,
+        result_mode: str,
+        select: str | None,
+        retries: int,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.declaration = declaration
+        self.method = declaration.method
+        self.path = _ORIGIN.sub("", declaration.template)
+        self.timeout = HTTP_DEFAULT_TIMEOUT if timeout is None else timeout
+        self.result_mode = result_mode
+        self.select = select
+        self.retries = retries
+
+    async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
+        from .exchange import exchange
+
+        return await exchange(self, args, ctx)
+
+    def keeps_null(self, argument: str) -> bool:
+        declared = self.declaration
+        param = declared.params.get(argument)
+        if (
+            param.location != "body"
+            if param
+            else argument in PLACEHOLDER.findall(declared.template)
+        ):
+            return False
+        body = declared.body
+        return body is not None and not body.whole and is_json(body.media_type)
+
+    def preview(self, args: Arguments, ctx: ToolContext) -> str:
+        return self._masked_request(args, ctx).as_text()
+
+    def behaviour(self, args: Arguments, ctx: ToolContext) -> object:
+        # Sorted, because a store may hand the arguments back in another order.
+        request = self._masked_request(dict(sorted(args.items())), ctx)
+        return [repr(self.declaration), request.as_text()]
+
+    def _masked_request(self, args: Arguments, ctx: ToolContext) -> Request:
+        return build_request(self.declaration, args, Variables(ctx.credentials, masked=True))
+
+
+def http_tool(
+    *,
+    name: str,
+    description: str,
+    method: str,
+    url: str | Endpoint | BaseUrl,
+    headers: Mapping[str, str] | None = None,
+    query: Iterable[str] | None = None,
+    body: str | Body = "json",
+    input_schema: JSONSchema | None = None,
+    timeout: float | None = None,
+    result_mode: str = "text",
+    params: Mapping[str, Param] | None = None,
+    accept: str | None = None,
+    auth: Auth | None = None,
+    pinned: Mapping[str, Any] | None = None,
+    select: str | None = None,
+    retries: int = 0,
+    confirm: bool = False,
+    effects: Effects | None = None,
+    tags: Iterable[str] = (),
+) -> Tool:
+    """Declare an HTTP endpoint as a tool.
+
+    Arguments fill the URL's `{placeholders}` first. Those named in `query` and `params` go where
+    these say. The rest become the query for GET and HEAD, and the body for other methods.
+
+    headers: sent with every call; `${VAR}` in a value is read at call time and never shown.
+    body: "json", "form", "multipart", "raw" (the argument `body`, as it is) or a `Body`.
+    timeout: seconds for the whole call.
+    result_mode: "text" (verbatim), "json" (written again) or "status+text".
+    auth: a scheme, `AllOf` several, or a list of alternatives.
+    pinned: arguments that the model cannot set, each a value, an `Env`, or None to never send it.
+    select: a JMESPath expression that is applied to a JSON result.
+    retries: further attempts after a passing fault, for idempotent calls only.
+    confirm: whether a person must approve each call.
+    """
+    method = method.upper()
+    effects = effects or Effects.of_method(method)
+    if isinstance(body, str) and body not in _BODIES:
+        raise ValueError(f"{name}: body must be a Body or one of {', '.join(_BODIES)}.")
+    if result_mode not in ("text", "json", "status+text"):
+        raise ValueError(f"{name}: result_mode must be text, json or status+text.")
+    if retries and not (effects.idempotent or effects.read_only):
+        raise ValueError(f"{name}: retries need an idempotent call. If this is one, set effects.")
+    if isinstance(url, BaseUrl):
+        url += ""
+    bodiless = method in ("GET", "HEAD")
+    declaration = Declaration(
+        method=method,
+        base=None if isinstance(url, str) else url.base,
+        template=url if isinstance(url, str) else url.path,
+        headers=headers or {},
+        accept=accept,
+        params=_routes(url if isinstance(url, str) else url.path, query or (), params or {}),
+        body=body if isinstance(body, Body) else None if bodiless else _BODIES[body],
+        auth=alternatives_of(auth),
+        pinned=pinned or {},
+    )
+    return HttpTool(
+        declaration,
+        timeout=timeout,
+        result_mode=result_mode,
+        select=select,
+        retries=retries,
+        name=name,
+        description=description,
+        input_schema=input_schema,
+        confirm=confirm,
+        effects=effects,
+        tags=tags,
+    )
+
+
+def _routes(template: str, query: Iterable[str], params: Mapping[str, Param]) -> dict[str, Param]:
+    # A placeholder consumes its argument, even one that `query` names too.
+    return {name: _IN_QUERY for name in query if f"{{{name}}}" not in template} | dict(params)

@@ -1,0 +1,126 @@
+"""One whole call of an HTTP tool: build, authorise, send, retry and report."""
+
+import asyncio
+import random
+import time
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING
+
+from ..errors import CallError
+from ..tool import Arguments, ToolContext, ToolResult
+from ..variables import REFERENCE, Variables
+from .auth import OAuth2, advice_for
+from .client import NO_TLS_FILES, SAFE_METHODS, Budget, Response, TransportError, send
+from .oauth import token_source
+from .request import Declaration, Request, build_request
+from .response import result_of
+
+if TYPE_CHECKING:
+    from .declare import HttpTool
+
+_PASSING_STATUSES = (408, 429, 502, 503, 504)
+_FIRST_BACKOFF_SECONDS = 0.25
+_LONGEST_BACKOFF_SECONDS = 8
+
+
+async def exchange(tool: "HttpTool", args: Arguments, ctx: ToolContext) -> ToolResult:
+    declared = tool.declaration
+    variables = Variables(ctx.credentials)
+    seconds = tool.timeout if ctx.timeout is None else ctx.timeout
+    tls = declared.base.tls if declared.base else None
+    budget = Budget(
+        seconds,
+        asyncio.get_running_loop().time() + seconds,
+        ctx.max_response_bytes,
+        tls.files(variables) if tls else NO_TLS_FILES,
+    )
+    try:
+        request = build_request(declared, args, variables)
+        response = await _send_with_retries(request, tool.retries, variables, budget)
+    except CallError as error:
+        result = ToolResult.of_error(error)
+        if isinstance(error, TransportError) and error.sent and not tool.effects.read_only:
+            result.outcome_unknown = True
+            result.output = (
+                f"{result.output.removesuffix('.')}. The outcome is unknown: the API may have "
+                "carried out the request, which was not sent again. Check before you repeat it."
+            )
+    else:
+        result = result_of(response, tool.result_mode, tool.select, variables.secrets)
+        if response.status in (401, 403):
+            result.output += _credential_advice(declared, request, response.status, variables)
+    result.secrets = tuple(variables.secrets)
+    return result.redacted() if result.is_error else result
+
+
+async def _send_with_retries(
+    request: Request, retries: int, variables: Variables, budget: Budget
+) -> Response:
+    for attempt in range(retries):
+        ceiling = min(_LONGEST_BACKOFF_SECONDS, _FIRST_BACKOFF_SECONDS * 2**attempt)
+        pause = random.uniform(ceiling / 2, ceiling)
+        try:
+            response = await _send_authorised(request, variables, budget)
+        except TransportError as error:
+            if not error.passing or not _has_time_for(pause, budget):
+                raise
+        else:
+            pause = max(pause, _retry_after(response))
+            if response.status not in _PASSING_STATUSES or not _has_time_for(pause, budget):
+                return response
+        await asyncio.sleep(pause)
+    return await _send_authorised(request, variables, budget)
+
+
+def _has_time_for(pause: float, budget: Budget) -> bool:
+    return asyncio.get_running_loop().time() + pause < budget.deadline
+
+
+def _retry_after(response: Response) -> float:
+    value = response.headers.get("Retry-After", "").strip()
+    try:
+        return (
+            int(value)
+            if value.isdigit()
+            else parsedate_to_datetime(value).timestamp() - time.time()
+        )
+    except ValueError:
+        return 0
+
+
+def _fetching_scheme(request: Request, variables: Variables) -> OAuth2 | None:
+    for scheme in request.schemes:
+        if isinstance(scheme, OAuth2) and scheme.can_fetch(variables):
+            return scheme
+    return None
+
+
+async def _send_authorised(request: Request, variables: Variables, budget: Budget) -> Response:
+    scheme = _fetching_scheme(request, variables)
+    if scheme is None:
+        return await send(request, budget)
+    source = token_source(scheme, request.base_url, variables)
+    # A refused write is not repeated, but the next call gets a new token.
+    for _ in range(2 if request.method in SAFE_METHODS else 1):
+        token = await source.token(variables, budget)
+        request.set_header("Authorization", f"Bearer {token}")
+        response = await send(request, budget)
+        if response.status != 401:
+            break
+        source.reject(token)
+    return response
+
+
+def _credential_advice(
+    declared: Declaration, request: Request, status: int, variables: Variables
+) -> str:
+    in_headers = [name for value in declared.headers.values() for name in REFERENCE.findall(value)]
+    if unset := [name for name in in_headers if not variables.has_secret(name)]:
+        return f"\n\nA header was sent without its credential. Set {' and '.join(unset)}."
+    if declared.auth and not request.schemes and not in_headers:
+        return f"\n\nNo credential was sent. Set {advice_for(declared.auth)}."
+    if status != 401 or not request.schemes:
+        return ""
+    if request.method not in SAFE_METHODS and _fetching_scheme(request, variables):
+        return "\n\nThe access token was refused. The next call will fetch a new one."
+    return f"\n\nThe credential in {advice_for((request.schemes,))} was refused."

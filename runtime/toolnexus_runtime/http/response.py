@@ -1,0 +1,90 @@
+"""Turn an HTTP response into a tool result."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ..projection import project
+from ..tool import Attachment, ToolResult
+from ..variables import redact
+from .bodies import charset_of
+from .client import Response
+from .layout import essence
+
+# What a model needs in order to fetch the next page, find what it made, or wait.
+_USEFUL_HEADER = re.compile(
+    r"link|location|operation-location|content-range|retry-after"
+    r"|.*rate-?limit.*|.*pagination.*|.*(next|continuation).*|.*-cursor"
+    r"|(x-)?(wp-)?(total.*|page|per-?page|page-?count|prev-page|has-?more)",
+    re.IGNORECASE,
+)
+_LONGEST_HEADER_VALUE = 2000
+_TEXT_TYPE = re.compile(r"text/.*|.*[/+.-](json|xml|yaml|javascript|ndjson|jsonl|json-seq)")
+_BINARY_TYPE = re.compile(r"(image|audio|video|font)/.*|application/(pdf|zip|gzip|x-tar)")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+
+
+def result_of(
+    response: Response, mode: str, select: str | None, secrets: Sequence[str]
+) -> ToolResult:
+    status = response.status
+    metadata: dict[str, Any] = {"status": status}
+    if headers := _useful_headers(response, secrets):
+        metadata["headers"] = headers
+    result = ToolResult("", metadata=metadata)
+    media_type = response.headers.get("Content-Type", "")
+    text = _text_of(response.body, media_type)
+    if text is None:
+        attachment = Attachment(essence(media_type) or "application/octet-stream", response.body)
+        text = attachment.summary()
+        result.parts.append(attachment)
+    if response.stopped_by:
+        result.notes.append(f"The response is a stream. Reading stopped at {response.stopped_by}.")
+    if not 200 <= status < 300:
+        result.output = f"HTTP {status}: {text}"
+        result.is_error, result.error_kind = True, "tool-error"
+        return result
+    if select and text and not result.parts:
+        try:
+            text = project(text, select)
+        except ValueError as error:
+            result.notes.append(f"This is the whole result: `select` failed because {error}.")
+    if mode == "json":
+        text = _written_again(text)
+    result.output = f"{status}\n{text}" if mode == "status+text" else text
+    return result
+
+
+def _useful_headers(response: Response, secrets: Sequence[str]) -> dict[str, str]:
+    useful: dict[str, str] = {}
+    for name, raw in response.headers.items():
+        if _USEFUL_HEADER.fullmatch(name):
+            name = name.lower()
+            # A link to the next page repeats the query, with any key that was in it.
+            value = redact(raw.encode(errors="replace").decode(), secrets)[:_LONGEST_HEADER_VALUE]
+            useful[name] = f"{useful[name]}, {value}" if name in useful else value
+    return useful
+
+
+def _text_of(body: bytes, media_type: str) -> str | None:
+    """The body as text, or None when it is not text or would be mangled by decoding."""
+    kind = essence(media_type)
+    is_text = _TEXT_TYPE.fullmatch(kind)
+    if body and not is_text and _BINARY_TYPE.fullmatch(kind):
+        return None
+    charset = charset_of(media_type)
+    try:
+        text = body.decode("utf-8-sig" if charset in (None, "utf-8", "utf8") else charset)
+    except UnicodeError:
+        return body.decode(errors="backslashreplace") if is_text else None
+    except LookupError:
+        return _text_of(body, kind)
+    return text if is_text or not _CONTROL.search(text) else None
+
+
+def _written_again(text: str) -> str:
+    try:
+        return json.dumps(json.loads(text), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return text

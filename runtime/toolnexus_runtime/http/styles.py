@@ -1,0 +1,136 @@
+"""Write values in OpenAPI's parameter styles (RFC 6570, and brackets for nesting)."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import quote
+
+from ..errors import ArgumentError
+from .layout import DELIMITERS, Encoding, is_json
+
+Pairs = list[tuple[str, str]]
+Escape = Callable[[str], str]
+
+# `&`, `#` and `+` would add a parameter, end the query or turn into a space, so they are escaped.
+_RESERVED_KEPT = ":/?@!$'()*,;=[]%"
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_COOKIE_SAFE = "!#$%&'()*+-./:<=>?@[]^_`{|}~"
+
+
+def escape(text: str) -> str:
+    return quote(text, safe="")
+
+
+def escape_unreserved(text: str) -> str:
+    return quote(_STRAY_PERCENT.sub("%25", text), safe=_RESERVED_KEPT)
+
+
+def escape_cookie(text: str) -> str:
+    """Escape only what would end a cookie or start another."""
+    return quote(text, safe=_COOKIE_SAFE)
+
+
+def verbatim(text: str) -> str:
+    return text
+
+
+def to_json(value: Any) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ArgumentError(f"Invalid arguments: a value is not JSON ({error}).") from None
+
+
+def text_of(value: Any) -> str:
+    """A value in its JSON spelling, with text left bare."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return "" if value is None else to_json(value)
+
+
+def _as_document(value: Any, how: Encoding) -> Any:
+    if how.media_type is None:
+        return value
+    return to_json(value) if is_json(how.media_type) else text_of(value)
+
+
+def _members(value: Any, explode: bool, encode: Escape) -> list[str]:
+    if isinstance(value, dict):
+        pairs = [(encode(str(k)), encode(text_of(v))) for k, v in value.items() if v is not None]
+        return [f"{k}={v}" for k, v in pairs] if explode else [x for pair in pairs for x in pair]
+    if isinstance(value, list | tuple):
+        return [encode(text_of(item)) for item in value if item is not None]
+    return [encode(text_of(value))]
+
+
+def _joined(value: Any, how: Encoding, explode: bool, encode: Escape) -> str:
+    delimiter = encode(DELIMITERS[how.style]) if how.style in DELIMITERS else ","
+    return delimiter.join(_members(value, explode, encode))
+
+
+def path_text(name: str, value: Any, how: Encoding) -> str:
+    value = _as_document(value, how)
+    explode = bool(how.explode)
+    if how.style == "label":
+        return "." + ("." if explode else ",").join(_members(value, explode, escape))
+    if how.style == "matrix":
+        pairs = named_pairs(name, value, Encoding(explode=explode), escape)
+        return "".join(f";{key}={text}" if text else f";{key}" for key, text in pairs)
+    return _joined(value, how, explode, escape)
+
+
+def header_text(value: Any, how: Encoding) -> str:
+    if how.media_type and is_json(how.media_type):
+        # Header bytes have no agreed charset, and JSON can do without one.
+        return json.dumps(json.loads(to_json(value)), separators=(",", ":"))
+    return _joined(_as_document(value, how), how, bool(how.explode), verbatim)
+
+
+def named_pairs(name: str, value: Any, how: Encoding, encode: Escape) -> Pairs:
+    """The `name=value` pairs of a query, form or cookie value, both sides passed through `encode`."""
+    value = _as_document(value, how)
+    encode_value = escape_unreserved if how.allow_reserved and encode is escape else encode
+    if not isinstance(value, dict | list | tuple):
+        return [] if value is None else [(encode(name), encode_value(text_of(value)))]
+    explode = how.style in (None, "form", "cookie") if how.explode is None else how.explode
+    if how.style == "deepObject":
+        leaves = list(_bracketed(name, value))
+    elif not explode:
+        return [(encode(name), _joined(value, how, False, encode_value))] if value else []
+    elif isinstance(value, dict):
+        leaves = [leaf for key, item in value.items() for leaf in _repeated(str(key), item)]
+    else:
+        leaves = list(_repeated(name, value))
+    return [(encode(key), encode_value(text_of(leaf))) for key, leaf in leaves]
+
+
+def is_nested(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(isinstance(item, dict | list | tuple) for item in value)
+    return isinstance(value, dict)
+
+
+def _repeated(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list | tuple) and not is_nested(value):
+        yield from ((name, item) for item in value if item is not None)
+    else:
+        yield from _bracketed(name, value)
+
+
+def _bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _bracketed(f"{name}[{key}]", item)
+    elif isinstance(value, list | tuple):
+        # A name such as `tags[]` already says that it is a list.
+        for index, item in enumerate(value):
+            yield from _bracketed(f"{name.removesuffix('[]')}[{index}]", item)
+    elif value is not None:
+        yield name, value
+
+
+def join_pairs(pairs: Pairs) -> str:
+    return "&".join(f"{name}={value}" for name, value in pairs)

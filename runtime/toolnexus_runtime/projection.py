@@ -1,0 +1,29 @@
+"""Keep only part of a JSON result, with a JMESPath expression."""
+
+import json
+from typing import TYPE_CHECKING
+
+from .errors import ArgumentError
+
+if TYPE_CHECKING:
+    from jmespath.parser import ParsedResult
+
+
+def compile_projection(expression: str) -> "ParsedResult":
+    import jmespath
+
+    try:
+        return jmespath.compile(expression)
+    except (jmespath.exceptions.JMESPathError, RecursionError) as error:
+        raise ArgumentError(f"'select' is not a JMESPath expression: {error}") from None
+
+
+def project(text: str, expression: str) -> str:
+    """The selected part of `text`, as JSON. Raises `ValueError` when it cannot be applied."""
+    try:
+        selected = compile_projection(expression).search(json.loads(text))
+        return json.dumps(selected, ensure_ascii=False, separators=(",", ":"))
+    except json.JSONDecodeError:
+        raise ValueError("the result is not JSON") from None
+    except (TypeError, RecursionError) as error:
+        raise ValueError(str(error)) from None
