@@ -1,0 +1,1 @@
+"""Find the tools for a request in plain English, with no model."""
