@@ -1,0 +1,22 @@
+"""Serve a registry over MCP and REST."""
+
+from ..approvals import open_store
+from ..principal import APPROVER_SCOPE, Principal
+from .app import App
+from .auth import bearer_auth
+from .factories import create_app, hosted, local_app, public_app, serve_stdio
+from .oauth import JwtVerifier
+
+__all__ = [
+    "APPROVER_SCOPE",
+    "App",
+    "JwtVerifier",
+    "Principal",
+    "bearer_auth",
+    "create_app",
+    "hosted",
+    "local_app",
+    "open_store",
+    "public_app",
+    "serve_stdio",
+]

@@ -1,0 +1,151 @@
+"""The ASGI app: the checks that every request passes, and then MCP or REST."""
+
+import asyncio
+import contextvars
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from starlette.responses import Response
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ..approvals import StoreUnavailable
+from ..calls import Refusal
+from ..principal import LOCAL_CALLER, Principal
+from . import review
+from .auth import BearerAuth
+from .guard import AllowedHosts, require_local_peer
+from .oauth import METADATA_PATH, JwtVerifier
+from .problems import problem, problem_of
+from .service import Service
+from .wire import PRINCIPAL, JsonResponse, header_values
+
+if TYPE_CHECKING:
+    from .mcp_http import McpEndpoint
+
+_HEALTH_PATHS = ("/healthz", "/readyz")
+_MCP_PATHS = ("/mcp", "/mcp/")
+
+
+class App:
+    """Run it with an ASGI server, or mount it in a Starlette or FastAPI app."""
+
+    def __init__(
+        self,
+        service: Service,
+        mcp: "McpEndpoint",
+        rest: ASGIApp | None,
+        auth: BearerAuth | None,
+        hosts: AllowedHosts,
+    ) -> None:
+        self.service = service
+        self._mcp = mcp
+        self._rest = rest
+        self.has_rest = rest is not None
+        self._auth = auth
+        self._hosts = hosts
+        self._oauth = auth.verifier if auth and isinstance(auth.verifier, JwtVerifier) else None
+        self._lifespan_handler = Router(lifespan=self.lifespan)
+        self._background: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._lifespan_handler(scope, receive, send)
+        try:
+            handler = await self._handler_for(scope)
+        except Refusal as refusal:
+            handler = self._refuse(refusal)
+        await handler(scope, receive, send)
+
+    @asynccontextmanager
+    async def lifespan(self, _: object = None) -> AsyncIterator[None]:
+        """Optional for an app that mounts this one: at its exit, wait for approved calls."""
+        await self._start()
+        try:
+            yield
+        finally:
+            assert self._background is not None
+            self._background.cancel()
+            await asyncio.wait([self._background])
+            await self.service.finish()
+
+    async def _handler_for(self, scope: Scope) -> ASGIApp:
+        path = _own_path(scope)
+        is_read = scope["method"] in ("GET", "HEAD")
+        if self._auth is None:
+            require_local_peer(scope)
+        # Probes address a server by its IP, so they are spared the Host check.
+        if is_read and path in _HEALTH_PATHS:
+            return await self._health(path)
+        self._hosts.check_host(scope)
+        is_mcp = path in _MCP_PATHS
+        if self._auth is None or (is_mcp and not self._mcp.checks_origin):
+            self._hosts.check_origin(scope)
+        if is_read and (public := self._public_page(path)):
+            return public
+        scope[PRINCIPAL] = await self._identify(scope)
+        await self._start()
+        if is_mcp:
+            return self._mcp
+        if self._rest is None:
+            raise Refusal("not-found", "This server has only MCP, at /mcp. REST needs tokens.")
+        return self._rest
+
+    def _public_page(self, path: str) -> Response | None:
+        if self._oauth and (path + "/").startswith(METADATA_PATH + "/"):
+            return JsonResponse(self._oauth.metadata())
+        return review.page(path) if self._rest else None
+
+    async def _identify(self, scope: Scope) -> Principal:
+        if self._auth is None:
+            return LOCAL_CALLER
+        given = header_values(scope, b"authorization")
+        scheme, _, token = given[0].partition(" ") if len(given) == 1 else ("", "", "")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise Refusal("unauthorized", "Send a token: `Authorization: Bearer <token>`.")
+        principal = await self._auth.identify(token.strip())
+        if principal is None:
+            raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
+        return principal
+
+    def _refuse(self, refusal: Refusal) -> Response:
+        response = problem_of(refusal)
+        if refusal.kind == "unauthorized" or "scope" in refusal.facts:
+            error = "insufficient_scope" if "scope" in refusal.facts else refusal.facts.get("error")
+            challenge = {"realm": "toolnexus", "error": error}
+            if self._oauth:
+                challenge["resource_metadata"] = self._oauth.metadata_url
+                challenge["scope"] = " ".join(self._oauth.scopes)
+            pairs = (f'{name}="{value}"' for name, value in challenge.items() if value)
+            response.headers["WWW-Authenticate"] = f"Bearer {', '.join(pairs)}"
+        return response
+
+    async def _health(self, path: str) -> Response:
+        try:
+            for store in self.service.stores if path == "/readyz" else ():
+                await store.ping()
+        except StoreUnavailable as error:
+            return problem(error.kind, str(error))
+        return JsonResponse({"status": "ok"})
+
+    async def _start(self) -> None:
+        # A mounted app gets no lifespan events, so its first request starts it.
+        task = self._background
+        if task is None or task.done() or task.get_loop() is not asyncio.get_running_loop():
+            self._started = asyncio.Event()
+            self._background = asyncio.create_task(self._live(), context=contextvars.Context())
+        await self._started.wait()
+
+    async def _live(self) -> None:
+        async with self._mcp.running():
+            self._started.set()
+            await self.service.keep_house()
+            await asyncio.Future()
+
+
+def _own_path(scope: Scope) -> str:
+    """The path below the point where this app is mounted."""
+    path: str = scope["path"]
+    root = scope.get("root_path", "")
+    return path[len(root) :] if path.startswith(root + "/") else path

@@ -1,0 +1,68 @@
+"""Checks on where a request comes from and which server it was meant for."""
+
+import ipaddress
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from starlette.types import Scope
+
+from ..calls import Refusal
+from .wire import header_values
+
+LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
+ANY_HOST = "*"
+
+_HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(:[0-9]+)?")
+_PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-real-ip")
+
+
+@lru_cache(maxsize=256)
+def is_loopback(host: str | None) -> bool:
+    try:
+        address = ipaddress.ip_address(host or "")
+    except ValueError:
+        return host == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def require_local_peer(scope: Scope) -> None:
+    peer = scope.get("client")
+    # Behind a proxy every peer looks local, so a request that came through one is refused too.
+    relayed = any(name in _PROXY_HEADERS for name, _ in scope["headers"])
+    if relayed or not peer or not is_loopback(peer[0]):
+        message = "This server has no tokens, so it answers only programs on its own machine."
+        raise Refusal("forbidden", message)
+
+
+class AllowedHosts:
+    """The names that the server goes by. A name without a port stands for every port."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        names = [names] if isinstance(names, str) else names
+        self._names = {name.lower().removesuffix(":*") for name in names}
+        self._any = ANY_HOST in self._names
+        for name in self._names - {ANY_HOST}:
+            if not _HOST.fullmatch(name):
+                raise ValueError(f"'{name}' is not a host name such as tools.example.com.")
+
+    def check_host(self, scope: Scope) -> None:
+        if self._any:
+            return
+        hosts = header_values(scope, b"host")
+        if len(hosts) != 1 or not self._has(hosts[0]):
+            raise Refusal(
+                "misdirected-request",
+                "The Host header does not name this server (--public-host, or allowed_hosts).",
+            )
+
+    def check_origin(self, scope: Scope) -> None:
+        for origin in header_values(scope, b"origin"):
+            scheme, _, host = origin.partition("://")
+            is_own = self._has(host) or host in header_values(scope, b"host")
+            if scheme not in ("http", "https") or not is_own:
+                raise Refusal("forbidden", "Pages of another origin cannot call this server.")
+
+    def _has(self, host: str) -> bool:
+        parts = _HOST.fullmatch(host.lower())
+        return parts is not None and (parts[0] in self._names or parts[1] in self._names)

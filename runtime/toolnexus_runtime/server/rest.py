@@ -1,0 +1,115 @@
+"""The REST routes for tools. The app has identified the caller before any of them runs."""
+
+import hashlib
+from functools import lru_cache
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ..calls import Call, Refusal
+from ..catalog import provider_shape
+from ..registry import Registry
+from .openapi import SHAPES, document
+from .problems import problem, problem_of
+from .rest_approvals import ApprovalRoutes
+from .rest_outcomes import respond
+from .service import Service
+from .views import tool_view
+from .wire import PRINCIPAL, JsonResponse, read_object, to_json, while_connected
+
+_INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
+_LONGEST_ID = 255
+
+
+def rest_app(service: Service) -> Starlette:
+    tools, approvals = _ToolRoutes(service), ApprovalRoutes(service)
+    app = Starlette(
+        routes=[
+            Route("/tools/{name}/invoke", tools.invoke, methods=["POST"]),
+            Route("/tools", tools.list_all),
+            Route("/tools/{name}", tools.describe),
+            Route("/approvals", approvals.list_all),
+            Route("/approvals/{id}", approvals.show),
+            Route("/approvals/{id}/decide", approvals.decide, methods=["POST"]),
+            Route("/approvals/{id}/preview", approvals.preview, methods=["POST"]),
+            Route("/approvals/{id}/resume", approvals.resume, methods=["POST"]),
+            Route("/openapi.json", _openapi),
+        ],
+        exception_handlers={Refusal: _failure, HTTPException: _failure, Exception: _failure},
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+class _ToolRoutes:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._listing = lru_cache(maxsize=16)(_listing)
+
+    async def invoke(self, request: Request) -> Response:
+        body = await read_object(request, self._service.limits.max_request_bytes, _INVOKE_FIELDS)
+        name, headers = request.path_params["name"], request.headers
+        call = Call(name, body.get("arguments", {}), request.scope[PRINCIPAL], "rest")
+        call.run_id = _id("run_id", body.get("run_id", headers.get("x-run-id"))) or call.run_id
+        call.thread_id = _id("thread_id", body.get("thread_id", headers.get("x-thread-id")))
+        call.idempotency_key = _id("Idempotency-Key", headers.get("idempotency-key"))
+        outcome = await while_connected(request.receive, self._service.gateway.invoke(call))
+        return respond(request, outcome, self._service, call.tool)
+
+    async def list_all(self, request: Request) -> Response:
+        query = request.query_params
+        shape = query.get("shape")
+        if shape is not None and shape not in SHAPES:
+            raise Refusal("bad-request", f"'shape' must be one of {', '.join(SHAPES)}.")
+        tags, kinds = (_words(query.getlist(name)) for name in ("tags", "kinds"))
+        registry = self._service.catalog(request.scope[PRINCIPAL]).registry
+        body, etag = self._listing(registry, shape, tags, kinds)
+        headers = {"ETag": etag, "Cache-Control": "private, no-cache", "Vary": "Authorization"}
+        known = _words(request.headers.getlist("if-none-match"))
+        if known & {etag, f"W/{etag}", "*"}:
+            return Response(status_code=304, headers=headers)
+        return Response(body, headers=headers, media_type="application/json")
+
+    async def describe(self, request: Request) -> Response:
+        view = self._service.gateway.access.view(request.scope[PRINCIPAL])
+        return JsonResponse(tool_view(view.tool(request.path_params["name"])))
+
+
+def _listing(
+    registry: Registry, shape: str | None, tags: frozenset[str], kinds: frozenset[str]
+) -> tuple[bytes, str]:
+    tools = [
+        provider_shape(tool, shape) if shape else tool_view(tool)
+        for tool in registry
+        if (not tags or not tags.isdisjoint(tool.tags)) and (not kinds or tool.source in kinds)
+    ]
+    body = to_json({"version": "1", "tools": tools})
+    return body, f'"{hashlib.sha256(body).hexdigest()[:32]}"'
+
+
+def _words(values: list[str]) -> frozenset[str]:
+    return frozenset(word.strip() for value in values for word in value.split(",")) - {""}
+
+
+def _id(name: str, value: str | None) -> str | None:
+    if value is not None and not 0 < len(value) <= _LONGEST_ID:
+        raise Refusal("bad-request", f"{name} must have from 1 to {_LONGEST_ID} characters.")
+    return value
+
+
+async def _openapi(request: Request) -> Response:
+    return JsonResponse(document(request.scope.get("root_path") or "/"))
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return problem_of(error)
+    if not isinstance(error, HTTPException):
+        return problem("internal-error", "The server failed. Its log has the cause.")
+    if error.status_code == 405:
+        detail = f"This route does not take {request.method}."
+        return problem("method-not-allowed", detail, None, **(error.headers or {}))
+    return problem("not-found", "There is no such route. /openapi.json lists them.")

@@ -1,0 +1,111 @@
+"""Read requests within limits, write JSON, and notice a client that has left."""
+
+import asyncio
+import json
+from collections.abc import Awaitable
+from typing import Any, TypeVar
+
+import pydantic_core
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope
+
+from ..calls import Refusal
+
+T = TypeVar("T")
+
+PRINCIPAL = "toolnexus.principal"
+
+# Most calls end sooner, and so never pay for a task that watches their connection.
+_UNWATCHED_SECONDS = 0.1
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
+
+
+class JsonResponse(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return to_json(content)
+
+
+def to_json(content: object) -> bytes:
+    return _encode(content).encode()
+
+
+def header_values(scope: Scope, name: bytes) -> list[str]:
+    return [value.decode("latin-1") for key, value in scope["headers"] if key == name]
+
+
+async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
+    for declared in header_values(scope, b"content-length"):
+        if declared.isdecimal() and float(declared) > limit:
+            raise _too_large(limit)
+    chunks, size = [], 0
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise _client_left()
+        chunks.append(message.get("body", b""))
+        size += len(chunks[-1])
+        if size > limit:
+            raise _too_large(limit)
+        if not message.get("more_body"):
+            return b"".join(chunks)
+
+
+async def read_object(request: Request, limit: int, fields: dict[str, type]) -> dict[str, Any]:
+    """The request's JSON object, which may have only `fields`. Null counts as absent."""
+    body = await read_body(request.scope, request.receive, limit)
+    if not body:
+        return {}
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise Refusal("unsupported-media-type", "Send the body as application/json.")
+    try:
+        data = pydantic_core.from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise Refusal("bad-request", f"The body is not usable JSON: {error}.") from None
+    if not isinstance(data, dict):
+        raise Refusal("bad-request", "The body must be a JSON object.")
+    for name, value in data.items():
+        if name not in fields:
+            message = f"The body takes {', '.join(fields)}, and has no field '{name[:64]}'."
+            raise Refusal("bad-request", message)
+        if value is not None and not isinstance(value, fields[name]):
+            wanted = {dict: "an object", str: "a string", bool: "true or false"}
+            raise Refusal("bad-request", f"'{name}' must be {wanted[fields[name]]}.")
+    return {name: value for name, value in data.items() if value is not None}
+
+
+async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
+    """Await `work`, and cancel it if the client hangs up. The body must have been read."""
+    loop = asyncio.get_running_loop()
+    watchers: list[asyncio.Task[None]] = []
+    hung_up = asyncio.timeout(None)
+
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        hung_up.reschedule(0)
+
+    timer = loop.call_later(_UNWATCHED_SECONDS, lambda: watchers.append(loop.create_task(watch())))
+    try:
+        async with hung_up:
+            return await work
+    except TimeoutError:
+        if hung_up.expired():
+            raise _client_left() from None
+        raise
+    finally:
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()
+
+
+def _too_large(limit: int) -> Refusal:
+    return Refusal("payload-too-large", f"The body is over {limit:,} bytes (max_request_bytes).")
+
+
+def _client_left() -> Refusal:
+    return Refusal("bad-request", "The client closed the connection.")
