@@ -34,7 +34,7 @@ def top_level_size(schema: JSONSchema) -> int:
 
 
 def _outline(node: JSONSchema) -> JSONSchema:
-    outline = {key: node[key] for key in ("type", "description") if key in node}
+    outline: JSONSchema = {key: node[key] for key in ("type", "description") if key in node}
     if "items" in node:
         outline["items"] = {}
     return outline

@@ -1,20 +1,47 @@
-"""Rank tools by the words that they share with a request."""
+"""The index: everything that is worked out once about a set of tools."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from ...tool import Tool
+from .choice import Choice
+from .english import FILLERS
+from .links import Links
+from .profile import Profile, profile_of
+from .relevance import Relevance
+from .request import read_request
+from .words import words
 
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text.lower()))
+_LONGEST_QUERY = 600
 
 
 class SearchIndex:
     def __init__(self, tools: Iterable[Tool]) -> None:
-        self._tools = [(tool, _words(f"{tool.name} {tool.description[:200]}")) for tool in tools]
+        profiles = [profile_of(tool) for tool in tools]
+        self._relevance = Relevance(profiles)
+        self._links = Links(profiles)
+        writes = (profile for profile in profiles if "read" not in profile.actions)
+        self._verbs = {profile.verb for profile in writes} - FILLERS
+        self._exact: dict[str, list[Profile]] = defaultdict(list)
+        for profile in profiles:
+            tool = profile.tool
+            self._exact["_".join(words(tool.name))].append(profile)
+            if tool.path:
+                self._exact[tool.path.lower()].append(profile)
+                self._exact[f"{tool.method} {tool.path}".lower()].append(profile)
 
     def search(self, query: str, limit: int) -> list[Tool]:
-        wanted = _words(query)
-        ranked = sorted(self._tools, key=lambda entry: -len(entry[1] & wanted))
-        return [tool for tool, words in ranked[:limit] if words & wanted]
+        """Up to `limit` tools, best first."""
+        query = query.strip()[:_LONGEST_QUERY]
+        request = read_request(query, self._verbs, self._relevance.rarity)
+        steps = [
+            self._relevance.matches(step, [other for other in request.steps if other is not step])
+            for step in request.steps
+        ]
+        choice = Choice(self._links, request, steps)
+        exact = self._exact.get(query.lower()) or self._exact.get("_".join(words(query)), [])
+        for profile in exact[:limit]:
+            choice.take(profile, 1.0)
+        while len(choice.taken) < limit and (best := choice.best()):
+            choice.take(*best)
+        return [profile.tool for profile in choice.taken]

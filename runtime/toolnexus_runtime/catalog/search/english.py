@@ -1,0 +1,166 @@
+"""What search knows of English and of how APIs are worded. None of it belongs to one API."""
+
+from typing import Literal
+
+Action = Literal["read", "create", "update", "delete"]
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+FILLERS = _set("""
+    a an the of to in on at by for from with into onto about as and or but then also than that this
+    these those it its they them their he him his she her you your is are was were be been being am
+    do does did has have had can could would should will shall may might must please just some any
+    each every all one ones there here what which who whom whose when where why how many much so
+    if whether s t d m ll ve re i me my mine we us our want need let lets know up out using
+    via both either other another too very really not no api rest http
+""")
+FIRST_PERSON = _set("my mine myself our")
+# How an API says "the caller".
+SELF = _set("me my myself self whoami authenticated")
+QUESTIONS = _set("what which who whom whose when where why how is are was were does did has")
+# Words after which the next verb is still the one that the request starts with.
+LEAD_INS = _set("""
+    please just also then and now i we you d ll can could would will want need like to let lets s
+    me us help first next finally
+""")
+DETERMINERS = _set("a an the my our me some all this that these those it them")
+JOINERS = _set("and then also , ; . ? !")
+NAMING = _set("named called titled entitled")
+
+# These verbs say what kind of call is wanted, and nothing about its subject.
+PLAIN_VERBS: dict[Action, frozenset[str]] = {
+    "read": _set("get list show give tell fetch retrieve read view see display return look"),
+    "create": _set("create add make post insert"),
+    "update": _set("update edit change modify set patch put alter adjust"),
+    "delete": _set("delete remove erase destroy drop discard"),
+}
+# These are also matched as words, since an API may have an operation for the very verb.
+OTHER_VERBS: dict[Action, frozenset[str]] = {
+    "read": _set("""
+        find search check count browse describe download inspect lookup query compare recommend
+        suggest export
+    """),
+    "create": _set("""
+        open file new register submit send upload write leave invite generate append attach book
+        schedule raise start save comment reply copy duplicate import log record vote
+    """),
+    "update": _set("""
+        close reopen rename complete finish mark move replace enable disable turn switch toggle
+        increase decrease lower reset resolve assign archive publish approve fix correct
+    """),
+    "delete": _set("clear purge revoke cancel detach wipe trash empty"),
+}
+PLAIN_ACTIONS = {verb: action for action, verbs in PLAIN_VERBS.items() for verb in verbs}
+ACTIONS = {verb: action for action, verbs in OTHER_VERBS.items() for verb in verbs} | PLAIN_ACTIONS
+
+SEARCHING = _set("search find lookup typeahead autocomplete")
+SEARCH_ARGUMENTS = _set("q query search term keyword keywords")
+IDENTIFYING = _set("id ids uuid uid gid guid sid uri uris urn slug number key")
+
+# Short and irregular forms, read as the full word in requests and tools alike.
+FULL_FORMS = dict(
+    pair.split(":")
+    for pair in [
+        "repo:repository",
+        "repos:repositories",
+        "org:organization",
+        "orgs:organizations",
+        "organisation:organization",
+        "organisations:organizations",
+        "config:configuration",
+        "configs:configurations",
+        "info:information",
+        "msg:message",
+        "app:application",
+        "apps:applications",
+        "doc:document",
+        "docs:documents",
+        "stat:statistic",
+        "stats:statistics",
+        "env:environment",
+        "db:database",
+        "dir:directory",
+        "img:image",
+        "pic:picture",
+        "pics:pictures",
+        "admin:administrator",
+        "favourite:favorite",
+        "favourites:favorites",
+        "colour:color",
+        "licence:license",
+        "catalogue:catalog",
+        "people:persons",
+        "children:childs",
+        "men:mans",
+        "women:womans",
+        "indices:indexes",
+        "statuses:status",
+        "wrote:write",
+        "written:write",
+        "sent:send",
+        "paid:pay",
+        "bought:buy",
+        "sold:sell",
+        "built:build",
+        "ran:run",
+        "began:begin",
+        "chose:choose",
+        "chosen:choose",
+        "spent:spend",
+        "held:hold",
+    ]
+)
+
+SYNONYMS = [
+    group.split()
+    for group in """
+    image picture photo photograph logo icon avatar thumbnail cover
+    person user someone somebody
+    latest newest recent last
+    popular top trending hottest famous
+    top best highest
+    similar related alike like resemble
+    recommend suggest recommendation suggestion
+    search find lookup
+    detail information profile overview
+    current now present
+    today daily day
+    upcoming future soon
+    review feedback opinion critique
+    rating rate score
+    comment reply remark note
+    tag label keyword
+    category genre type kind
+    company organization business firm
+    customer client
+    staff employee worker crew
+    message mail email
+    folder directory
+    file document attachment
+    issue ticket bug problem
+    price cost fee
+    buy purchase order
+    start begin resume launch
+    stop pause halt suspend
+    cancel abort
+    copy duplicate clone
+    favorite bookmark star save
+    subscribe follow watch
+    setting preference configuration option
+    permission access privilege
+    history log timeline
+    location place address
+    statistic metric analytics
+    count total
+    error failure
+    previous back
+    next forward
+    hook webhook
+    """.strip().splitlines()
+]
+PEOPLE = ("person", "user", "member")
+# What a question word asks for.
+ANSWERS = {"who": PEOPLE, "whom": PEOPLE, "where": ("location", "address")}

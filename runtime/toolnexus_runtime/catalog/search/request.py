@@ -1,0 +1,132 @@
+"""Read a request: the steps that it asks for, their words, and whether it names something."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+from .english import (
+    ACTIONS,
+    DETERMINERS,
+    FILLERS,
+    FIRST_PERSON,
+    JOINERS,
+    LEAD_INS,
+    NAMING,
+    PLAIN_ACTIONS,
+    QUESTIONS,
+    Action,
+)
+from .words import base_verb, is_plural, term, with_caller_as_my, words
+
+_MOST_STEPS = 4
+_MOST_TOKENS = 60
+# A name may hold a word that describes its kind, but mostly its words match by chance.
+_NAME_WEIGHT = 0.3
+_TOKEN = re.compile(
+    r""""[^"]+"|“[^”]+”|(?<!\w)['‘][^'’]+(?:['’]\w[^'’]*)*['’](?!\w)|\w+|[,;.?!](?=\s|$)"""
+)
+_QUOTES = "\"“'‘"
+_SENTENCE_ENDS = ("", ".", "?", "!")
+_HOW_TO = re.compile(
+    r"^(how (to|(do|can) (i|you|we))|(an? )?(tool|endpoint|way)s? (to|for))\b", re.IGNORECASE
+)
+_CALLER_AS_SUBJECT = re.compile(r"\b(am|do|did|have|that|which) i\b|\bi['’]ve\b", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Step:
+    """One clause. `verb` is its first word, if that is an order."""
+
+    action: Action | None = None
+    verb: str | None = None
+    words: dict[str, float] = field(default_factory=dict)
+    # For a term that is said in the plural or after "a": whether several are meant.
+    several: dict[str | None, bool] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Request:
+    steps: list[Step]
+    # It mentions a particular thing by name, whose id has to be looked up.
+    has_name: bool
+    names_person: bool
+
+
+def read_request(text: str, verbs: Container[str], known: Container[str]) -> Request:
+    """`verbs` are the words that the tools' summaries start with, and `known` all their terms."""
+    text = with_caller_as_my(_HOW_TO.sub("", text))
+    tokens = _TOKEN.findall(text)[:_MOST_TOKENS]
+    names = _name_positions(tokens, known)
+    steps = [Step()]
+    may_open = True
+    for position, token in enumerate(tokens):
+        word, following = token.lower(), "".join(tokens[position + 1 : position + 2]).lower()
+        if position in names:
+            for part in words(token):
+                if part not in FILLERS:
+                    steps[-1].words.setdefault(part, _NAME_WEIGHT)
+        elif word in JOINERS or (may_open and word in LEAD_INS):
+            may_open = True
+            continue
+        elif word not in NAMING and (found := words(token)):
+            if may_open:
+                found[0] = found[0] if is_plural(found[0]) else base_verb(found[0])
+                _open_step(steps, found[0], following, verbs)
+            if is_plural(found[-1]) or tokens[position - 1].lower() in ("a", "an"):
+                steps[-1].several[term(found[-1])] = is_plural(found[-1])
+            # "Show me" is not about the caller, as "my" is.
+            steps[-1].words |= {"my" if w in FIRST_PERSON else w: 1.0 for w in found if w != "me"}
+        may_open = False
+    if len(steps) == 1 and not steps[0].action and not steps[0].verb:
+        # Keywords come in any order: "issue create".
+        steps[0].action = next(filter(None, map(PLAIN_ACTIONS.get, steps[0].words)), None)
+    if _CALLER_AS_SUBJECT.search(text):
+        steps[0].words["my"] = 1.0
+    if names_person := _names_person(tokens, names, known):
+        steps[-1].words.setdefault("who", 1.0)
+    return Request(steps, bool(names), names_person)
+
+
+def _open_step(steps: list[Step], word: str, following: str, verbs: Container[str]) -> None:
+    """Start a step if `word` is an order or a question. Otherwise "and" only joined two things."""
+    has_object = following in DETERMINERS and word not in FILLERS and not is_plural(word)
+    is_verb = word in ACTIONS or word in verbs or has_object
+    if not is_verb and word not in QUESTIONS:
+        return
+    if steps[-1].words:
+        if len(steps) == _MOST_STEPS:
+            return
+        steps.append(Step())
+    steps[-1].action = ACTIONS.get(word) if is_verb else "read"
+    steps[-1].verb = word if is_verb else None
+
+
+def _name_positions(tokens: list[str], known: Container[str]) -> set[int]:
+    # Capitals mark a name only in a text that is otherwise in lower case.
+    is_cased = any(token.islower() for token in tokens)
+    names = set()
+    for position, (previous, token) in enumerate(zip(["", *tokens], tokens, strict=False)):
+        is_capitalised = is_cased and token[0].isupper() and previous not in _SENTENCE_ENDS
+        is_acronym = token.rstrip("s").isupper() and (
+            token.lower() in FILLERS or term(token.lower()) in known
+        )
+        if token[0] in _QUOTES or previous in NAMING or (is_capitalised and not is_acronym):
+            names.add(position)
+    return names
+
+
+def _names_person(tokens: list[str], names: set[int], known: Container[str]) -> bool:
+    """Exactly two capitalised words that mean nothing to the API, with no article before them."""
+    return any(
+        first + 1 in names
+        and names.isdisjoint((first - 1, first + 2))
+        and tokens[first - 1].lower() not in DETERMINERS
+        and all(
+            token.istitle()
+            and token.isalpha()
+            and token.lower() not in FILLERS
+            and term(token.lower()) not in known
+            for token in tokens[first : first + 2]
+        )
+        for first in names
+    )
