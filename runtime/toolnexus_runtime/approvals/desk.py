@@ -149,7 +149,8 @@ class Desk:
                 if ran is None:
                     raise _not_pending(await self._get(approval.id))
                 return ran
-        expiry = time.time() + self._limits.approval_seconds
+        # The span that the server gave it, which a terminal has no other way to know.
+        expiry = time.time() + approval.deadline - approval.created_at
         return await self._settle(approval, "approved", decision, expiry)
 
     async def _settle(

@@ -3,10 +3,10 @@
 import base64
 from typing import Any
 
+from ..approvals.views import edit_notes
 from ..calls import Outcome, Refusal
 from ..catalog import present
 from ..tool import Attachment
-from .views import edit_notes
 
 META = "agent-adapter/"
 RESULT_META = "toolnexus/metadata"

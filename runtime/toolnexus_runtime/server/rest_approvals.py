@@ -7,10 +7,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ..approvals.record import STATUSES
+from ..approvals.views import approval_view
 from ..calls import Call, Refusal
 from .rest_outcomes import respond
 from .service import Service
-from .views import approval_view, result_view
+from .views import result_view
 from .wire import PRINCIPAL, JsonResponse, read_object, while_connected
 
 PAGE_SIZE = 100

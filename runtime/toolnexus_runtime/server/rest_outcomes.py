@@ -5,10 +5,11 @@ from urllib.parse import quote
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ..approvals.views import edit_notes
 from ..calls import Outcome
 from .problems import problem
 from .service import Service
-from .views import edit_notes, result_view
+from .views import result_view
 from .wire import JsonResponse
 
 _APPROVED_NOTE = "The call runs when its caller comes back for it."

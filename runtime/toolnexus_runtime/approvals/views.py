@@ -1,0 +1,53 @@
+"""An approval as its caller and its reviewer are shown it."""
+
+import json
+from typing import Any
+
+from ..audit import timestamp
+from ..calls import Outcome
+from .record import Approval, Decision
+
+_LONGEST_EDIT_NOTE = 2000
+
+
+def edit_notes(outcome: Outcome) -> list[str]:
+    """A model that is not told would report the call that it asked for as done."""
+    approval = outcome.approval
+    if approval is None or approval.proposal.fingerprint == approval.asked.fingerprint:
+        return []
+    arguments = json.dumps(approval.proposal.arguments, ensure_ascii=False)
+    return [f"The reviewer changed the arguments. It ran with: {arguments[:_LONGEST_EDIT_NOTE]}"]
+
+
+def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
+    is_open = approval.status in ("pending", "approved", "expired")
+    view = {
+        "approval_id": approval.id,
+        "status": approval.status,
+        "caller": approval.caller.name,
+        "tool": approval.tool,
+        "arguments": approval.asked.arguments,
+        "run_id": approval.run_id,
+        "call_id": approval.call_id,
+        "hint": f"{approval.caller.name} asks to call {approval.tool}.",
+        "created_at": timestamp(approval.created_at),
+        "expires_at": timestamp(approval.deadline) if is_open else None,
+        "context": {"surface": approval.surface, "thread_id": approval.thread_id},
+        "decision": approval.decision and _decision_view(approval.decision),
+    }
+    if for_reviewer:
+        # The request holds the API's address and pinned values, which are kept from the caller.
+        view["request"] = approval.proposal.request
+        # As text too, because a browser would round an integer above 2**53.
+        view["arguments_text"] = json.dumps(approval.asked.arguments, indent=2, ensure_ascii=False)
+    return view
+
+
+def _decision_view(decision: Decision) -> dict[str, Any]:
+    return {
+        "approved": decision.approved,
+        "edited_args": decision.edit and decision.edit.arguments,
+        "reason": decision.reason,
+        "decided_by": decision.decided_by,
+        "decided_at": timestamp(decision.decided_at),
+    }
