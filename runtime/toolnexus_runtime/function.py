@@ -2,15 +2,22 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints, overload
+from contextvars import copy_context
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Annotated, Any, overload
 
 from .errors import ArgumentError, CallError, UpstreamTimeout
 from .tool import Arguments, Attachment, Effects, JSONSchema, Tool, ToolContext, ToolResult
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from pydantic import BaseModel
 
 Function = Callable[..., Any]
+
+_MOST_THREADS = 64
 
 
 class FunctionTool(Tool):
@@ -32,22 +39,23 @@ class FunctionTool(Tool):
         deadline = asyncio.timeout(seconds)
         try:
             async with deadline:
-                if inspect.iscoroutinefunction(self._function):
-                    value = await self._function(**keywords)
-                else:
-                    value = await asyncio.to_thread(self._function, **keywords)
-        except CallError:
-            raise
-        except Exception as error:
+                result = _result_of(await _called(self._function, keywords))
+        except CallError as error:
+            result = ToolResult.of_error(error)
+        except Exception as error:  # noqa: BLE001 - any failure becomes an error result
+            failure = CallError(f"{type(error).__name__}: {error}".removesuffix(": "))
             if deadline.expired():
                 message = f"'{self.name}' timed out after {seconds:g} s. Its outcome is unknown."
-                raise UpstreamTimeout(message) from error
-            raise CallError(f"{type(error).__name__}: {error}".removesuffix(": ")) from error
-        return _result_of(value)
+                failure = UpstreamTimeout(message)
+            result = ToolResult.of_error(failure)
+            result.outcome_unknown = deadline.expired() and not self.effects.read_only
+        if not result.is_error or not ctx.credentials:
+            return result
+        return replace(result, secrets=(*result.secrets, *ctx.credentials.values())).redacted()
 
     def behaviour(self, args: Arguments, ctx: ToolContext) -> object:
         try:
-            return inspect.getsource(self._function)
+            return inspect.getsource(_underlying(self._function))
         except (OSError, TypeError):
             return getattr(self._function, "__qualname__", None)
 
@@ -61,7 +69,12 @@ class FunctionTool(Tool):
             raise ArgumentError(f"Invalid arguments: {'; '.join(problems)}.") from None
         fields = self._model.model_fields
         named = {str(field.alias): getattr(parsed, name) for name, field in fields.items()}
-        return named | (parsed.model_extra or {})
+        extra = parsed.model_extra or {}
+        if isinstance(self._function, partial) and (
+            taken := extra.keys() & self._function.keywords
+        ):
+            raise ArgumentError(f"'{min(taken)}' is fixed, and no argument can set it.")
+        return named | extra
 
 
 @overload
@@ -108,11 +121,12 @@ def define_tool(
     """
 
     def decorate(function: Function) -> Tool:
+        named = _underlying(function)
         return FunctionTool(
             function,
             timeout,
-            name=name or function.__name__,
-            description=description or inspect.getdoc(function) or "",
+            name=name or named.__name__,
+            description=description or inspect.getdoc(named) or "",
             input_schema=input_schema,
             confirm=confirm,
             effects=effects,
@@ -122,15 +136,44 @@ def define_tool(
     return decorate if function is None else decorate(function)
 
 
+def _underlying(function: Function) -> Function:
+    """What has the name, docstring and source, for a partial or an object that can be called."""
+    if isinstance(function, partial):
+        return _underlying(function.func)
+    return function if hasattr(function, "__name__") else type(function)
+
+
+async def _called(function: Function, keywords: dict[str, Any]) -> object:
+    import asyncio
+
+    if inspect.iscoroutinefunction(function):
+        return await function(**keywords)
+    call = partial(copy_context().run, partial(function, **keywords))
+    value = await asyncio.get_running_loop().run_in_executor(_threads(), call)
+    return await value if inspect.isawaitable(value) else value
+
+
+@cache
+def _threads() -> "Executor":
+    """Apart from the loop's own few threads, which look up host names for every HTTP tool."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MOST_THREADS, "tool")
+
+
 def _read_signature(function: Function) -> tuple["type[BaseModel]", list[str]]:
     from pydantic import ConfigDict, Field, create_model
 
-    hints = get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {}
     context_parameters = []
+    bound = function.keywords if isinstance(function, partial) else {}
     config = ConfigDict(extra="forbid")
-    for name, parameter in inspect.signature(function).parameters.items():
-        hint = hints.get(name, Any)
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        hint = Any if parameter.annotation is parameter.empty else parameter.annotation
+        if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+            raise ValueError(f"define_tool: the parameter '{name}' cannot be given by name.")
+        if name in bound:
+            continue
         if hint in (ToolContext, ToolContext | None):
             context_parameters.append(name)
         elif parameter.kind is parameter.VAR_KEYWORD:

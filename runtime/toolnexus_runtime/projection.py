@@ -22,8 +22,13 @@ def project(text: str, expression: str) -> str:
     """The selected part of `text`, as JSON. Raises `ValueError` when it cannot be applied."""
     try:
         selected = compile_projection(expression).search(json.loads(text))
-        return json.dumps(selected, ensure_ascii=False, separators=(",", ":"))
+        return encodable(json.dumps(selected, ensure_ascii=False, separators=(",", ":")))
     except json.JSONDecodeError:
         raise ValueError("the result is not JSON") from None
-    except (TypeError, RecursionError) as error:
+    except (TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError(str(error)) from None
+
+
+def encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, and UTF-8 cannot, so escape it again."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

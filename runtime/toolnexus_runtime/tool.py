@@ -5,6 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
@@ -88,7 +89,9 @@ class ToolResult:
         if metadata and "headers" in metadata:
             headers = {k: redact(v, self.secrets) for k, v in metadata["headers"].items()}
             metadata = {**metadata, "headers": headers}
-        return replace(self, output=redact(self.output, self.secrets), metadata=metadata)
+        output = redact(self.output, self.secrets)
+        notes = [redact(note, self.secrets) for note in self.notes]
+        return replace(self, output=output, metadata=metadata, notes=notes)
 
 
 class Tool(ABC):
@@ -157,6 +160,8 @@ class Tool(ABC):
 
     def fingerprint(self, args: Arguments, ctx: ToolContext) -> str:
         """A digest that changes whenever an approval of this call must stop counting."""
+        # A store or a client may reorder keys, or write 1.0 as 1.
+        args = json.loads(json.dumps(args, sort_keys=True), parse_float=_plain_number)
         facts = [self.name, self.input_schema, args, self.behaviour(args, ctx)]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
@@ -178,3 +183,7 @@ class Tool(ABC):
     @cached_property
     def _validator(self) -> ArgumentValidator:
         return ArgumentValidator(self.input_schema)
+
+
+def _plain_number(text: str) -> int | float:
+    return int(Decimal(text)) if float(text).is_integer() else float(text)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from .coercion import coerce
+from .coercion import coerce, has_whole_float
 from .errors import ArgumentError, ConfigurationError
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class ArgumentValidator:
 
     def accept(self, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            if self._compiled.is_valid(arguments):
+            if not has_whole_float(arguments) and self._compiled.is_valid(arguments):
                 return arguments
             repaired: dict[str, Any] = coerce(arguments, self._schema)
             errors = list(islice(self._compiled.iter_errors(repaired), _MOST_PROBLEMS))
@@ -57,6 +57,8 @@ class ArgumentValidator:
         elif kind in ("anyOf", "oneOf") and (closest := _closest_branch(error)):
             for inner in closest[:_MOST_PROBLEMS]:
                 yield from self._explain(inner)
+        elif kind in ("anyOf", "oneOf") and (types := _wanted_types(error)):
+            yield f"'{_dotted(path)}' must be of type {' or '.join(types)}"
         elif kind == "enum":
             allowed = json.dumps(facts["options"], ensure_ascii=False)
             yield f"'{_dotted(path)}' must be one of {_shortened(allowed)}"
@@ -75,17 +77,30 @@ class ArgumentValidator:
 
 def _closest_branch(error: "ValidationError") -> "list[ValidationError] | None":
     """The errors of the one alternative that the value was evidently meant for, if there is one."""
-    depth = len(error.instance_path)
     branches = [
         branch
         for branch in error.kind.as_dict().get("context", ())
-        if branch
-        and not any(e.kind.name == "type" and len(e.instance_path) == depth for e in branch)
+        if branch and not any(_is_wrong_type(inner, error) for inner in branch)
     ]
     branches.sort(key=len)
     if len(branches) == 1 or (branches and len(branches[0]) < len(branches[1])):
         return list(branches[0])
     return None
+
+
+def _wanted_types(error: "ValidationError") -> list[str]:
+    """The types that the alternatives take, if the value has none of them."""
+    types = []
+    for branch in error.kind.as_dict().get("context", ()):
+        wrong = [e for e in branch if _is_wrong_type(e, error)]
+        if not wrong:
+            return []
+        types += wrong[0].kind.as_dict()["types"]
+    return list(dict.fromkeys(types))
+
+
+def _is_wrong_type(inner: "ValidationError", outer: "ValidationError") -> bool:
+    return inner.kind.name == "type" and inner.instance_path == outer.instance_path
 
 
 def _dotted(path: Iterable[str | int]) -> str:

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from json import loads
-from urllib.parse import quote
+from json import dumps, loads
+from urllib.parse import quote, quote_plus
 
 from .errors import ConfigurationError
 
@@ -71,10 +71,18 @@ class Variables:
 
 def redact(text: str, secrets: Iterable[str]) -> str:
     """Mask each secret, as it is written, as a URL escapes it and as JSON escapes it."""
-    for secret in sorted(secrets, key=len, reverse=True):
+    # An API may echo only the `abc` of a key that is given as `token abc`.
+    parts = {part for secret in secrets for part in (secret, secret.rpartition(" ")[2])}
+    for secret in sorted(parts, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
-            in_url = quote(secret, safe="", errors="replace")
-            in_json = secret.replace("\\", "\\\\").replace('"', '\\"')
-            for spelling in (secret, in_url, in_json, in_json.replace("/", "\\/")):
+            for spelling in _spellings(secret):
                 text = text.replace(spelling, MASK)
     return text
+
+
+def _spellings(secret: str) -> list[str]:
+    raw = secret.encode(errors="replace")
+    in_json = [dumps(secret, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True)]
+    escaped = [quote(raw, safe=""), quote(raw), quote_plus(raw)]
+    spellings = {secret, *escaped, *in_json, *(text.replace("/", "\\/") for text in in_json)}
+    return sorted(spellings, key=len, reverse=True)

@@ -139,5 +139,6 @@ def advice_for(alternatives: Alternatives) -> str:
 def basic_authorization(login: str, variables: Variables) -> str:
     # APIs that take a key as the user name expect an empty password.
     login = login if ":" in login else f"{login}:"
-    variables.conceal(login.partition(":")[2])
+    user, _, password = login.partition(":")
+    variables.conceal(password or user)
     return "Basic " + variables.conceal(base64.b64encode(login.encode()).decode())

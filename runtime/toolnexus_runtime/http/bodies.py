@@ -8,7 +8,8 @@ from email.message import Message
 from typing import Any, NamedTuple
 
 from ..errors import ArgumentError
-from .layout import FORM, JSON, Body, Encoding, essence, is_json
+from .fixed import names_in
+from .layout import FORM, JSON, JSON_SEQUENCES, Body, Encoding, essence, is_json
 from .styles import Pairs, escape, is_nested, join_pairs, named_pairs, text_of, to_json, verbatim
 
 _BINARY = "application/octet-stream"
@@ -29,19 +30,56 @@ class _Part(NamedTuple):
 
 
 def encode_body(value: Any, body: Body) -> Content:
-    kind = essence(body.media_type)
-    if isinstance(value, dict):
-        if body.whole and "body" in body.files:
-            return _file_content("body", value, body.media_type)
-        if kind == FORM:
-            return Content(join_pairs(form_pairs(value, body)).encode(), body.media_type)
-        if kind.startswith("multipart/"):
-            return _multipart(value, body)
-    if is_json(kind):
-        return Content(to_json(value).encode(), body.media_type)
+    if isinstance(value, dict) and _is_whole_file(body):
+        return _file_content("body", value, body.media_type)
+    media_type = _concrete(body.media_type, value)
+    kind = essence(media_type)
+    if isinstance(value, dict) and kind == FORM:
+        return Content(join_pairs(form_pairs(value, body)).encode(), media_type)
+    if isinstance(value, dict) and kind.startswith("multipart/"):
+        return _multipart(value, body)
     if isinstance(value, bytes):
-        return Content(value, body.media_type or None)
-    return Content(_text_bytes(text_of(value), body.media_type), body.media_type or None)
+        return Content(value, media_type or None)
+    if is_json(kind):
+        return Content(to_json(value).encode(), media_type)
+    if isinstance(value, list) and kind.endswith(JSON_SEQUENCES):
+        start = "\x1e" if kind.endswith("json-seq") else ""
+        value = "".join(f"{start}{to_json(item)}\n" for item in value)
+    return Content(_text_bytes(text_of(value), media_type), media_type or None)
+
+
+def field_names(value: Any, body: Body) -> Iterator[str]:
+    """The top-level names that a server will find in this body."""
+    kind = essence(body.media_type)
+    if not isinstance(value, dict):
+        if kind == FORM:
+            yield from names_in(text_of(value), "&")
+    elif kind == FORM:
+        yield from (name for name, _ in form_pairs(value, body))
+    elif not _is_whole_file(body):
+        for name, item in value.items():
+            yield str(name)
+            how = body.encoding.get(name)
+            if how and _has_style(how) and isinstance(item, dict):
+                yield from (key for key, _ in named_pairs(name, item, how, verbatim))
+
+
+def _is_whole_file(body: Body) -> bool:
+    return body.whole and "body" in body.files
+
+
+def _has_style(how: Encoding) -> bool:
+    return bool(how.style) or how.explode is not None
+
+
+def _concrete(media_type: str, value: Any) -> str:
+    """A range such as `*/*` cannot be a Content-Type, so choose one that suits the value."""
+    kind = essence(media_type)
+    if "*" not in kind or kind.startswith("multipart/"):
+        return media_type
+    if isinstance(value, bytes):
+        return _BINARY
+    return "text/plain" if isinstance(value, str) and not is_json(kind) else JSON
 
 
 def form_pairs(fields: dict[str, Any], body: Body) -> Pairs:
@@ -56,6 +94,9 @@ def form_pairs(fields: dict[str, Any], body: Body) -> Pairs:
 def _form_field(name: str, value: Any, how: Encoding | None) -> Pairs:
     if how is None:
         how = Encoding(style="deepObject" if is_nested(value) else None)
+    elif how.media_type and not is_json(how.media_type) and isinstance(value, list):
+        # The media type is that of each item.
+        return [pair for item in value for pair in named_pairs(name, item, how, escape)]
     return named_pairs(name, value, how, escape)
 
 
@@ -108,7 +149,7 @@ def _parts(name: str, value: Any, body: Body) -> Iterator[_Part]:
     how = body.encoding.get(name, Encoding())
     items = list(value) if isinstance(value, list | tuple) else [value]
     if not any(_is_file(name, item, body) for item in items):
-        if how.style or how.explode is not None:
+        if _has_style(how):
             for key, text in named_pairs(name, value, how, verbatim):
                 yield _Part(key, Content(text.encode(), None))
             return

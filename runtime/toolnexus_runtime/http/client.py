@@ -1,32 +1,28 @@
 """Send one request over a pooled connection, and read its response within limits."""
 
 import asyncio
-import ssl
-import urllib.request
+import io
 from collections.abc import AsyncGenerator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from urllib.parse import quote, urljoin
 
 import aiohttp
 from yarl import URL
 
-from ..errors import CallError, ConfigurationError
-from .endpoint import URL_SAFE, is_absolute, parse_address
-from .layout import essence
-from .request import Request
-
-TlsFiles = tuple[str, str, str]
-NO_TLS_FILES: TlsFiles = ("", "", "")
-SAFE_METHODS = ("GET", "HEAD")
+from ..errors import CallError
+from .layout import JSON_SEQUENCES, essence
+from .network import NO_TLS_FILES, TlsFiles, proxy_for, tls_context
+from .redirects import redirected, same_origin
+from .request import SAFE_METHODS, Request
 
 _MOST_REDIRECTS = 10
 _LONGEST_HEADER = 128 * 1024
+_LARGEST_WRITE = 512 * 1024
 # Under the five seconds after which common servers close an idle connection, so that a write
 # does not race with the close.
 _KEEP_ALIVE_SECONDS = 4
 _NO_TIMEOUT = aiohttp.ClientTimeout(total=None)
-_STREAM_TYPES = ("event-stream", "ndjson", "jsonl", "jsonlines", "json-seq", "stream+json")
+_STREAM_TYPES = ("event-stream", "stream+json", *JSON_SEQUENCES)
 
 
 class TransportError(CallError):
@@ -44,10 +40,14 @@ class TransportTimeout(TransportError):
 
 @dataclass(slots=True)
 class Response:
+    """The last response of a call. `elsewhere` says that a redirect left the API's origin."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
     stopped_by: str | None = None
+    redirected: bool = False
+    elsewhere: bool = False
 
 
 @dataclass(slots=True)
@@ -75,7 +75,7 @@ class _Pool:
             max_field_size=_LONGEST_HEADER,
             requote_redirect_url=False,
         )
-        self.proxy_for = lru_cache(maxsize=256)(_proxy_for)
+        self.proxy_for = lru_cache(maxsize=256)(proxy_for)
         self.lifetime = self._live()
 
     async def _live(self) -> AsyncGenerator[None]:
@@ -101,66 +101,40 @@ async def _pool() -> _Pool:
 
 async def send(request: Request, budget: Budget) -> Response:
     """Send the request and follow the redirects that repeat no write."""
+    elsewhere = False
     for hops in range(_MOST_REDIRECTS + 1):
         try:
             response = await _send_once(request, budget)
         except TransportError as error:
             error.sent = error.sent or hops > 0
             raise
-        following = _redirected(request, response)
+        following = redirected(request, response.status, response.headers)
         if following is None:
+            response.redirected, response.elsewhere = hops > 0, elsewhere
             return response
-        if _origin(following.url) != _origin(request.url):
-            ca_bundle = budget.tls[0]
-            budget = Budget(budget.seconds, budget.deadline, budget.max_bytes, (ca_bundle, "", ""))
+        if not same_origin(following.url, request.url):
+            elsewhere = True
+            budget = replace(budget, tls=(budget.tls[0], "", ""))
         request = following
     raise TransportError(f"The API redirected more than {_MOST_REDIRECTS} times.")
 
 
-def _redirected(request: Request, response: Response) -> Request | None:
-    safe = request.method in SAFE_METHODS
-    if response.status not in ((301, 302, 303, 307, 308) if safe else (303,)):
-        return None
-    location = quote(response.headers.get("Location", ""), URL_SAFE + "#[]", errors="replace")
-    try:
-        url = urljoin(request.url, location)
-    except ValueError:
-        return None
-    if not location or not is_absolute(url):
-        return None
-    target = parse_address(url)
-    url = target.origin + (target.path or "/") + (f"?{target.query}" if target.query else "")
-    same_origin = _origin(url) == _origin(request.url)
-    body = request.body if same_origin and response.status in (307, 308) else None
-    headers = {
-        name: value
-        for name, value in request.headers.items()
-        if (same_origin or name.lower() == "accept") and (body or name.lower() != "content-type")
-    }
-    return Request(request.method if safe else "GET", url, headers, body)
-
-
-def _origin(url: str) -> tuple[str, str | None, int | None]:
-    parsed = URL(url, encoded=True)
-    return parsed.scheme, parsed.raw_host, parsed.port
-
-
 async def _send_once(request: Request, budget: Budget) -> Response:
     pool = await _pool()
-    url = URL(request.url, encoded=True)
-    host = url.host_port_subcomponent
+    host = request.url.split("/")[2]
     attempt = _Attempt()
     try:
+        url = URL(request.url, encoded=True)
         async with (
             asyncio.timeout_at(budget.deadline),
             pool.session.request(
                 request.method,
                 url,
                 headers=request.headers,
-                data=request.body,
+                data=_payload(request.body),
                 allow_redirects=False,
                 proxy=pool.proxy_for(url.scheme, host),
-                ssl=True if budget.tls == NO_TLS_FILES else _tls_context(budget.tls),
+                ssl=True if budget.tls == NO_TLS_FILES else tls_context(budget.tls),
                 middlewares=None if request.method in SAFE_METHODS else (_never_resend,),
             ) as reply,
         ):
@@ -170,22 +144,37 @@ async def _send_once(request: Request, budget: Budget) -> Response:
             return stream
         message = f"The call to {host} timed out after {budget.seconds:g} s."
         raise TransportTimeout(message) from None
-    except aiohttp.ClientSSLError as error:
-        reason = error.__cause__ or error
-        raise TransportError(f"TLS with {host} failed: {reason}", sent=False) from None
-    except aiohttp.ClientConnectorError as error:
-        message = f"Could not connect to {host}: {error.os_error}"
-        raise TransportError(message, sent=False, passing=True) from None
-    except aiohttp.ClientHttpProxyError as error:
-        message = f"The proxy refused to connect to {host}: HTTP {error.status}."
-        raise TransportError(message, sent=False) from None
-    except aiohttp.ClientResponseError as error:
-        raise TransportError(f"{host} did not answer in HTTP: {error.message}") from None
-    except (aiohttp.ClientError, OSError) as error:
-        message = f"The exchange with {host} broke off: {str(error) or type(error).__name__}"
-        raise TransportError(message, passing=True) from None
-    except ValueError as error:
-        raise TransportError(f"The request cannot be sent: {error}", sent=False) from None
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        raise _explained(error, host) from None
+
+
+def _payload(body: bytes | None) -> bytes | io.BytesIO | None:
+    # aiohttp writes a file in pieces, so that a large body does not hold up the event loop.
+    return io.BytesIO(body) if body and len(body) > _LARGEST_WRITE else body
+
+
+def _explained(error: Exception, host: str) -> TransportError:
+    match error:
+        case aiohttp.ClientSSLError():
+            return TransportError(f"TLS with {host} failed: {error.__cause__ or error}", sent=False)
+        case aiohttp.ClientProxyConnectionError():
+            message = f"Could not connect to the proxy {error.host}:{error.port}: {error.os_error}"
+            return TransportError(message, sent=False, passing=True)
+        case aiohttp.ClientConnectorError():
+            message = f"Could not connect to {host}: {_text_of(error.os_error)}"
+            return TransportError(message, sent=False, passing=True)
+        case aiohttp.ClientHttpProxyError():
+            message = f"The proxy refused to connect to {host}: HTTP {error.status}."
+            return TransportError(message, sent=False)
+        case aiohttp.ClientResponseError():
+            return TransportError(f"{host} did not answer in HTTP: {error.message}")
+        case ValueError() if not isinstance(error, OSError):
+            return TransportError(f"The request cannot be sent: {_text_of(error)}", sent=False)
+    return TransportError(f"The exchange with {host} broke off: {_text_of(error)}", passing=True)
+
+
+def _text_of(error: Exception) -> str:
+    return str(error) or type(error).__name__
 
 
 class _Attempt:
@@ -230,27 +219,3 @@ async def _never_resend(
         raise
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise aiohttp.ClientConnectionError(str(error)) from error
-
-
-def _proxy_for(scheme: str, host: str) -> str | None:
-    # aiohttp's trust_env would look this up on every call, and send .netrc credentials too.
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass(host):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-@lru_cache(maxsize=64)
-def _tls_context(files: TlsFiles) -> ssl.SSLContext:
-    ca_bundle, certificate, key = files
-    context = ssl.create_default_context()
-    try:
-        if ca_bundle:
-            context.load_verify_locations(ca_bundle)
-        if certificate:
-            context.load_cert_chain(certificate, key or None, password="")
-    except OSError as error:
-        names = ", ".join(filter(None, files))
-        raise ConfigurationError(f"The TLS files cannot be loaded ({names}): {error}") from None
-    return context

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
+from ..errors import ArgumentError
+from ..projection import compile_projection
 from ..tool import Arguments, Effects, JSONSchema, Tool, ToolContext, ToolResult
 from ..variables import Variables
 from .auth import Auth, alternatives_of
 from .endpoint import BaseUrl, Endpoint
 from .layout import FORM, MULTIPART, Body, Param, is_json
-from .request import PLACEHOLDER, Declaration, Request, build_request
+from .request import SAFE_METHODS, Declaration, build_request
 
 HTTP_DEFAULT_TIMEOUT = 30.0
 
@@ -51,27 +54,28 @@ class HttpTool(Tool):
         return await exchange(self, args, ctx)
 
     def keeps_null(self, argument: str) -> bool:
-        declared = self.declaration
-        param = declared.params.get(argument)
-        if (
-            param.location != "body"
-            if param
-            else argument in PLACEHOLDER.findall(declared.template)
-        ):
+        body = self.declaration.body
+        if body is None or body.whole or not is_json(body.media_type):
             return False
-        body = declared.body
-        return body is not None and not body.whole and is_json(body.media_type)
+        return self.declaration.param(argument).location == "body"
 
     def preview(self, args: Arguments, ctx: ToolContext) -> str:
-        return self._masked_request(args, ctx).as_text()
+        variables = Variables(ctx.credentials, masked=True)
+        return build_request(self.declaration, args, variables).as_text()
 
     def behaviour(self, args: Arguments, ctx: ToolContext) -> object:
-        # Sorted, because a store may hand the arguments back in another order.
-        request = self._masked_request(dict(sorted(args.items())), ctx)
-        return [repr(self.declaration), request.as_text()]
+        return [_as_data(self.declaration), self.preview(args, ctx)]
 
-    def _masked_request(self, args: Arguments, ctx: ToolContext) -> Request:
-        return build_request(self.declaration, args, Variables(ctx.credentials, masked=True))
+
+def _as_data(value: Any) -> object:
+    """A declaration as JSON data that is the same in every process, which a set's order is not."""
+    if is_dataclass(value):
+        return [type(value).__name__, *(_as_data(getattr(value, f.name)) for f in fields(value))]
+    if isinstance(value, Mapping):
+        return {str(key): _as_data(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    return [*map(_as_data, value)] if isinstance(value, list | tuple) else repr(value)
 
 
 def http_tool(
@@ -119,9 +123,11 @@ def http_tool(
         raise ValueError(f"{name}: result_mode must be text, json or status+text.")
     if retries and not (effects.idempotent or effects.read_only):
         raise ValueError(f"{name}: retries need an idempotent call. If this is one, set effects.")
+    if select:
+        _check_select(name, select)
     if isinstance(url, BaseUrl):
         url += ""
-    bodiless = method in ("GET", "HEAD")
+    bodiless = method in SAFE_METHODS
     declaration = Declaration(
         method=method,
         base=None if isinstance(url, str) else url.base,
@@ -148,6 +154,14 @@ def http_tool(
     )
 
 
+def _check_select(name: str, select: str) -> None:
+    try:
+        compile_projection(select)
+    except ArgumentError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
 def _routes(template: str, query: Iterable[str], params: Mapping[str, Param]) -> dict[str, Param]:
+    names = [query] if isinstance(query, str) else query
     # A placeholder consumes its argument, even one that `query` names too.
-    return {name: _IN_QUERY for name in query if f"{{{name}}}" not in template} | dict(params)
+    return {name: _IN_QUERY for name in names if f"{{{name}}}" not in template} | dict(params)

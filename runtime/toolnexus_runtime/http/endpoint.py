@@ -1,5 +1,6 @@
 """Where an API lives, and how to trust it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
@@ -10,6 +11,10 @@ from ..errors import ConfigurationError
 from ..variables import REFERENCE, Variables
 
 URL_SAFE = "/:@!$&'()*+,;=%?"
+
+_URL_PARTS = re.compile(
+    r"(?:\w+://)?(?P<login>[^/?]*@|)[^/?]*(?P<path>[^?]*)(?P<query>.*)", re.DOTALL
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,14 +51,15 @@ class BaseUrl:
             if url := variables.setting(name).strip():
                 if not is_absolute(url):
                     raise ConfigurationError(f"{name} must be an http:// or https:// URL.")
-                return url.rstrip("/")
+                # A login in the operator's URL is the operator's credential.
+                return url if variables.has_secret(name) else _without_login(url)
         url = self.default or ""
         if "${" in url:
             url = _expand(url, variables)
         if not is_absolute(url):
             advice = f"Set {names[0]} to" if names else "Give BaseUrl"
             raise ConfigurationError(f"The API's address is not known. {advice} its base URL.")
-        return url.rstrip("/")
+        return url
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +78,10 @@ class Address(NamedTuple):
     path: str
     query: str
     login: str
+
+    def url(self, *more_query: str) -> str:
+        query = "&".join(filter(None, [self.query, *more_query]))
+        return self.origin + (self.path or "/") + (f"?{query}" if query else "")
 
 
 @lru_cache(maxsize=256)
@@ -94,20 +104,24 @@ def is_absolute(url: str) -> bool:
         return False
 
 
+def _without_login(url: str) -> str:
+    return parse_address(url).url()
+
+
 def _expand(template: str, variables: Variables) -> str:
     """Fill in `${VAR}`. Outside the host it may be a credential, so there it counts as one."""
-    authority = template.find("://") + 3 if "://" in template else 0
-    path = (template + "/").index("/", authority)
-    login = template.rfind("@", authority, path)
-    pieces, position = [], 0
-    for match in REFERENCE.finditer(template):
-        value = variables.setting(match[1])
+    parts = _URL_PARTS.fullmatch(template)
+    assert parts is not None
+
+    def value_of(reference: re.Match[str]) -> str:
+        name, position = reference[1], reference.start()
+        in_host = parts.end("login") <= position < parts.start("path")
+        value = variables.setting(name).strip() if in_host else variables.secret(name)
         if not value:
-            raise ConfigurationError(f"Set {match[1]}, which is part of the API's base URL.")
-        if match.start() < login:
-            value = quote(value, safe=":")
-        elif match.start() >= path:
-            value = variables.conceal(value)
-        pieces += [template[position : match.start()], value]
-        position = match.end()
-    return "".join(pieces) + template[position:]
+            raise ConfigurationError(f"Set {name}, which is part of the API's base URL.")
+        if in_host:
+            return value
+        in_path = parts.start("path") <= position < parts.start("query")
+        return quote(value, safe=URL_SAFE.replace("?", "") if in_path else ":*")
+
+    return REFERENCE.sub(value_of, template)

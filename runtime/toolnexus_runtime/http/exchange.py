@@ -1,8 +1,9 @@
 """One whole call of an HTTP tool: build, authorise, send, retry and report."""
 
-import asyncio
+import math
 import random
 import time
+from asyncio import get_running_loop, sleep
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,10 @@ from ..errors import CallError
 from ..tool import Arguments, ToolContext, ToolResult
 from ..variables import REFERENCE, Variables
 from .auth import OAuth2, advice_for
-from .client import NO_TLS_FILES, SAFE_METHODS, Budget, Response, TransportError, send
+from .client import Budget, Response, TransportError, send
+from .network import NO_TLS_FILES
 from .oauth import token_source
-from .request import Declaration, Request, build_request
+from .request import SAFE_METHODS, Declaration, Request, build_request
 from .response import result_of
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ async def exchange(tool: "HttpTool", args: Arguments, ctx: ToolContext) -> ToolR
     tls = declared.base.tls if declared.base else None
     budget = Budget(
         seconds,
-        asyncio.get_running_loop().time() + seconds,
+        get_running_loop().time() + seconds,
         ctx.max_response_bytes,
         tls.files(variables) if tls else NO_TLS_FILES,
     )
@@ -43,12 +45,14 @@ async def exchange(tool: "HttpTool", args: Arguments, ctx: ToolContext) -> ToolR
             result.outcome_unknown = True
             result.output = (
                 f"{result.output.removesuffix('.')}. The outcome is unknown: the API may have "
-                "carried out the request, which was not sent again. Check before you repeat it."
+                "carried out the request. Check before you repeat it."
             )
     else:
         result = result_of(response, tool.result_mode, tool.select, variables.secrets)
         if response.status in (401, 403):
-            result.output += _credential_advice(declared, request, response.status, variables)
+            result.output += _credential_advice(declared, request, response, variables)
+        if result.is_error and request.method not in SAFE_METHODS:
+            result.notes += _redirect_notes(response)
     result.secrets = tuple(variables.secrets)
     return result.redacted() if result.is_error else result
 
@@ -56,35 +60,37 @@ async def exchange(tool: "HttpTool", args: Arguments, ctx: ToolContext) -> ToolR
 async def _send_with_retries(
     request: Request, retries: int, variables: Variables, budget: Budget
 ) -> Response:
-    for attempt in range(retries):
-        ceiling = min(_LONGEST_BACKOFF_SECONDS, _FIRST_BACKOFF_SECONDS * 2**attempt)
-        pause = random.uniform(ceiling / 2, ceiling)
+    sent, ceiling = False, _FIRST_BACKOFF_SECONDS
+    while True:
+        pause = random.uniform(ceiling / 2, ceiling) if retries > 0 else math.inf
         try:
             response = await _send_authorised(request, variables, budget)
         except TransportError as error:
+            # An earlier attempt may have been carried out, even if this one never left.
+            sent = error.sent = error.sent or sent
             if not error.passing or not _has_time_for(pause, budget):
                 raise
         else:
-            pause = max(pause, _retry_after(response))
-            if response.status not in _PASSING_STATUSES or not _has_time_for(pause, budget):
+            if response.status not in _PASSING_STATUSES:
                 return response
-        await asyncio.sleep(pause)
-    return await _send_authorised(request, variables, budget)
+            sent, pause = True, max(pause, _retry_after(response))
+            if not _has_time_for(pause, budget):
+                return response
+        await sleep(pause)
+        retries, ceiling = retries - 1, min(_LONGEST_BACKOFF_SECONDS, ceiling * 2)
 
 
 def _has_time_for(pause: float, budget: Budget) -> bool:
-    return asyncio.get_running_loop().time() + pause < budget.deadline
+    return get_running_loop().time() + pause < budget.deadline
 
 
 def _retry_after(response: Response) -> float:
     value = response.headers.get("Retry-After", "").strip()
     try:
-        return (
-            int(value)
-            if value.isdigit()
-            else parsedate_to_datetime(value).timestamp() - time.time()
-        )
-    except ValueError:
+        if value.replace(".", "").isdigit():
+            return float(value)
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    except (ValueError, OverflowError):
         return 0
 
 
@@ -105,21 +111,32 @@ async def _send_authorised(request: Request, variables: Variables, budget: Budge
         token = await source.token(variables, budget)
         request.set_header("Authorization", f"Bearer {token}")
         response = await send(request, budget)
-        if response.status != 401:
+        if response.status != 401 or response.elsewhere:
             break
         source.reject(token)
     return response
 
 
+def _redirect_notes(response: Response) -> list[str]:
+    """Keep a model from repeating a write that looks failed only because of a redirect."""
+    if response.redirected:
+        return ["The API took the request. This error is from the page that it redirected to."]
+    if response.status in (301, 302) and "Location" in response.headers:
+        return ["The redirect was not followed. The API may have carried out the request."]
+    return []
+
+
 def _credential_advice(
-    declared: Declaration, request: Request, status: int, variables: Variables
+    declared: Declaration, request: Request, response: Response, variables: Variables
 ) -> str:
+    if response.elsewhere:
+        return "\n\nThis answer is from another origin, to which credentials do not follow."
     in_headers = [name for value in declared.headers.values() for name in REFERENCE.findall(value)]
     if unset := [name for name in in_headers if not variables.has_secret(name)]:
         return f"\n\nA header was sent without its credential. Set {' and '.join(unset)}."
     if declared.auth and not request.schemes and not in_headers:
         return f"\n\nNo credential was sent. Set {advice_for(declared.auth)}."
-    if status != 401 or not request.schemes:
+    if response.status != 401 or not request.schemes:
         return ""
     if request.method not in SAFE_METHODS and _fetching_scheme(request, variables):
         return "\n\nThe access token was refused. The next call will fetch a new one."

@@ -4,21 +4,21 @@ import asyncio
 import json
 import math
 import time
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import quote_plus, urlencode, urljoin
-from weakref import WeakKeyDictionary
 
 from ..errors import ConfigurationError
-from ..variables import Variables
+from ..variables import Variables, redact
 from .auth import OAuth2, basic_authorization
 from .client import Budget, Response, TransportError, TransportTimeout, send
-from .endpoint import is_absolute
+from .endpoint import is_absolute, parse_address
 from .layout import FORM, JSON
 from .request import Request
 
 _MOST_GRANTS = 10_000
 _RENEW_EARLY_SECONDS = 30
+_FETCH_SECONDS = 30
+_LARGEST_ANSWER = 1024 * 1024
 
 
 class _Grant(NamedTuple):
@@ -30,63 +30,80 @@ class _Grant(NamedTuple):
     given_token: str
 
 
-@dataclass
 class TokenSource:
     """The current token for one grant."""
 
-    grant: _Grant = field(repr=False)
-    _token: str = field(repr=False)
-    _refresh_token: str = field(repr=False)
-    _expires: float = math.inf
-    _locks: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = field(
-        default_factory=WeakKeyDictionary
-    )
+    def __init__(self, grant: _Grant) -> None:
+        self._grant = grant
+        self._token = grant.given_token
+        self._refresh_token = grant.refresh_token
+        self._expires = math.inf
+        # Servers must take the client's secret in a header, but many take it only in the form.
+        self._secret_in_header = True
+        self._fetches: dict[asyncio.AbstractEventLoop, asyncio.Task[str]] = {}
 
     async def token(self, variables: Variables, budget: Budget) -> str:
-        if not self._is_fresh():
-            lock = self._locks.setdefault(asyncio.get_running_loop(), asyncio.Lock())
-            try:
-                async with asyncio.timeout_at(budget.deadline):
-                    await lock.acquire()
-            except TimeoutError:
-                raise TransportTimeout("Timed out waiting for a token.", sent=False) from None
-            try:
-                if not self._is_fresh():
-                    await self._fetch(variables, budget)
-            finally:
-                lock.release()
-        return variables.conceal(self._token)
+        if self._token and time.monotonic() < self._expires:
+            return variables.conceal(self._token)
+        try:
+            async with asyncio.timeout_at(budget.deadline):
+                # The fetch outlives a caller that gives up, or a new refresh token could be lost.
+                return variables.conceal(await asyncio.shield(self._shared_fetch(budget)))
+        except TimeoutError:
+            message = f"No access token could be fetched within {budget.seconds:g} s."
+            raise TransportTimeout(message, sent=False) from None
+        except TransportError as error:
+            # A copy, because every waiting call receives this error and may amend it.
+            raise type(error)(str(error), sent=False, passing=error.passing) from None
 
     def reject(self, token: str) -> None:
         """Forget a token that the API refused, unless another call has replaced it already."""
         if token == self._token:
             self._token = ""
 
-    def _is_fresh(self) -> bool:
-        return bool(self._token) and time.monotonic() < self._expires
+    def _shared_fetch(self, budget: Budget) -> asyncio.Task[str]:
+        loop = asyncio.get_running_loop()
 
-    async def _fetch(self, variables: Variables, budget: Budget) -> None:
-        variables.conceal(self._refresh_token)
+        def finished(task: asyncio.Task[str]) -> None:
+            del self._fetches[loop]
+            if not task.cancelled():
+                task.exception()
+
+        if loop not in self._fetches:
+            own = Budget(_FETCH_SECONDS, loop.time() + _FETCH_SECONDS, _LARGEST_ANSWER, budget.tls)
+            self._fetches[loop] = loop.create_task(self._fetch(own))
+            self._fetches[loop].add_done_callback(finished)
+        return self._fetches[loop]
+
+    async def _fetch(self, budget: Budget) -> str:
+        variables = Variables({})
+        variables.secrets += [self._refresh_token, self._grant.client_secret]
         try:
-            # Servers must take the client's secret in a header, but many take it only in the form.
-            response = await send(self._request(variables, secret_in_header=True), budget)
-            if response.status in (400, 401, 403) and self.grant.client_secret:
-                response = await send(self._request(variables, secret_in_header=False), budget)
+            answer = _answer_of(await self._ask(variables, budget))
         except TransportError as error:
-            message = f"No access token could be fetched. {error}"
+            message = redact(f"No access token could be fetched. {error}", variables.secrets)
             raise type(error)(message, sent=False, passing=error.passing) from None
-        answer = _answer_of(response)
-        self._token = answer["access_token"]
+        self._token = str(answer["access_token"])
         if self._refresh_token:
             self._refresh_token = str(answer.get("refresh_token") or self._refresh_token)
         try:
             lifetime = float(answer["expires_in"])
             self._expires = time.monotonic() + lifetime - min(_RENEW_EARLY_SECONDS, lifetime / 10)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             self._expires = math.inf
+        return self._token
+
+    async def _ask(self, variables: Variables, budget: Budget) -> Response:
+        in_header = self._secret_in_header
+        response = await send(self._request(variables, secret_in_header=in_header), budget)
+        if response.status in (400, 401, 403) and self._grant.client_secret:
+            response = await send(self._request(variables, secret_in_header=not in_header), budget)
+            if response.status < 300:
+                self._secret_in_header = not in_header
+        return response
 
     def _request(self, variables: Variables, *, secret_in_header: bool) -> Request:
-        grant = self.grant
+        grant = self._grant
         headers = {"Content-Type": FORM, "Accept": JSON}
         if self._refresh_token:
             form = {"grant_type": "refresh_token", "refresh_token": self._refresh_token}
@@ -108,17 +125,21 @@ def token_source(scheme: OAuth2, base_url: str, variables: Variables) -> TokenSo
     refresh_token = variables.secret(f"{scheme.env}_REFRESH_TOKEN")
     declared = (scheme.refresh_url if refresh_token else None) or scheme.token_url
     url = variables.setting(f"{scheme.env}_TOKEN_URL") or declared
-    if not url or not is_absolute(url := urljoin(f"{base_url}/", url)):
+    if url and "//" not in url:
+        url = urljoin(f"{base_url}/", url)
+    if not url or not is_absolute(url):
         raise ConfigurationError(f"Set {scheme.env}_TOKEN_URL to the URL that issues tokens.")
+    scopes = variables.setting(f"{scheme.env}_SCOPES") or " ".join(scheme.scopes)
     grant = _Grant(
-        url,
+        parse_address(url).url(),
         variables.secret(f"{scheme.env}_CLIENT_ID"),
         variables.secret(f"{scheme.env}_CLIENT_SECRET"),
         refresh_token,
-        variables.setting(f"{scheme.env}_SCOPES") or " ".join(scheme.scopes),
+        # A refresh token may work only once, so all tools share it, whatever their scopes.
+        "" if refresh_token else scopes,
         variables.secret(scheme.env),
     )
-    source = _sources.pop(grant, None) or TokenSource(grant, grant.given_token, refresh_token)
+    source = _sources.pop(grant, None) or TokenSource(grant)
     if len(_sources) >= _MOST_GRANTS:
         del _sources[next(iter(_sources))]
     _sources[grant] = source
@@ -128,12 +149,12 @@ def token_source(scheme: OAuth2, base_url: str, variables: Variables) -> TokenSo
 def _answer_of(response: Response) -> dict[str, Any]:
     try:
         answer = json.loads(response.body)
-    except ValueError:
+    except (ValueError, RecursionError):
         answer = None
     if not isinstance(answer, dict):
         answer = {}
     if response.status < 300 and answer.get("access_token"):
-        return answer | {"access_token": str(answer["access_token"])}
+        return answer
     # Only the standard error fields are shown, since anything else might be a token.
     reason = " ".join(str(answer[key]) for key in ("error", "error_description") if key in answer)
     message = f"The token URL answered HTTP {response.status} with no access token. {reason}"

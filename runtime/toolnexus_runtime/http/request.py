@@ -1,28 +1,35 @@
 """Build a request from a declaration, arguments and variables. Nothing here does any I/O."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ..errors import ArgumentError, ConfigurationError
+from ..errors import ArgumentError, CallError, ConfigurationError
 from ..variables import MASK, Env, Variables
 from . import styles
 from .auth import Alternatives, Scheme, basic_authorization, choose
-from .bodies import encode_body, form_pairs
+from .bodies import encode_body, field_names, form_pairs
 from .endpoint import URL_SAFE, Address, BaseUrl, is_absolute, parse_address
-from .layout import FORM, Body, Param, essence
+from .fixed import FixedNames, names_in
+from .layout import FORM, Body, Param, essence, is_json
 
+SAFE_METHODS = ("GET", "HEAD")
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 _IN_PATH, _IN_QUERY, _IN_BODY = Param("path"), Param("query"), Param("body")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SEGMENT_BREAK = re.compile(r"[/\\]")
 _ABSENT: Any = object()
+_NOTHING_FIXED = FixedNames(())
+# A wrong value in one of these could end the request early, and so smuggle in a second one.
+_TRANSPORT_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Declaration:
     """Everything that decides what a tool sends. `template` follows `base`, or is a whole URL."""
 
@@ -36,6 +43,39 @@ class Declaration:
     auth: Alternatives
     pinned: Mapping[str, Any]
 
+    def param(self, argument: str) -> Param:
+        if argument in self.params:
+            return self.params[argument]
+        if argument in self._placeholders:
+            return _IN_PATH
+        return _IN_BODY if self.body else _IN_QUERY
+
+    @cached_property
+    def target(self) -> tuple[str, str]:
+        """The template's path and query. What follows `#` only tells operations apart."""
+        path, _, query = self.template.partition("#")[0].partition("?")
+        return path, query
+
+    @cached_property
+    def fixed(self) -> FixedNames:
+        return FixedNames(self._fixed_places()).with_query(self.target[1])
+
+    @cached_property
+    def _placeholders(self) -> list[str]:
+        return PLACEHOLDER.findall("?".join(self.target))
+
+    def _fixed_places(self) -> Iterator[tuple[str, str]]:
+        yield from (scheme.place() for schemes in self.auth for scheme in schemes)
+        for argument in self.pinned:
+            param = self.param(argument)
+            yield param.location, param.name or argument
+        for header, value in self.headers.items():
+            if header.lower() == "cookie":
+                yield from (("cookie", name) for name in names_in(value, ";"))
+        if self.method == "POST":
+            # Rails, Laravel and others would take this for the method, say for DELETE.
+            yield "object", "_method"
+
 
 @dataclass(slots=True)
 class Request:
@@ -45,10 +85,15 @@ class Request:
     body: bytes | None = None
     base_url: str = ""
     schemes: tuple[Scheme, ...] = ()
+    secrets: Sequence[str] = field(default=(), repr=False)
 
-    def set_header(self, name: str, value: str) -> None:
+    def set_header(
+        self, name: str, value: str, fault: type[CallError] = ConfigurationError
+    ) -> None:
+        if not _HEADER_NAME.fullmatch(name):
+            raise ConfigurationError(f"{name!r} cannot be the name of a header.")
         if _CONTROL.search(value):
-            raise ArgumentError(f"The header '{name}' cannot hold a line break or control code.")
+            raise fault(f"The header '{name}' cannot hold a line break or control code.")
         lowered = name.lower()
         for existing in [key for key in self.headers if key.lower() == lowered]:
             del self.headers[existing]
@@ -75,38 +120,36 @@ class _Builder:
     def __init__(self, declared: Declaration, variables: Variables) -> None:
         self.declared = declared
         self.variables = variables
-        self.request = Request(declared.method, "")
+        self.base = parse_address(declared.base.resolve(variables)) if declared.base else None
+        self.fixed = declared.fixed.with_query(self.base.query) if self.base else declared.fixed
+        self.request = Request(declared.method, "", secrets=variables.secrets)
         self.query: list[str] = []
         self.cookies: list[str] = []
         self.fields: dict[str, Any] = {}
         self.whole_body = _ABSENT
-        self.template = declared.template.partition("#")[0]
-        self.placeholders = PLACEHOLDER.findall(self.template)
         self.path_values: dict[str, tuple[Any, Param]] = {}
-        # Per location, the names that only the declaration may set.
-        self.reserved: dict[str, set[str]] = {}
 
     def build(self, args: Mapping[str, Any]) -> Request:
         declared, request = self.declared, self.request
         pinned = {name: self._pinned_value(name, v) for name, v in declared.pinned.items()}
-        self._reserve_names()
         if declared.accept:
             request.set_header("Accept", declared.accept)
         for name, value in args.items():
             if name not in pinned:
-                self._place(name, value, trusted=False)
-        self._refuse_reserved_fields()
+                self._place(name, value, self.fixed)
+        self._refuse_fixed_fields()
         for name, value in pinned.items():
             if value is not None:
-                self._place(name, value, trusted=True)
+                self._place(name, value, _NOTHING_FIXED)
         address = self._address()
         request.schemes = choose(declared.auth, self.variables)
         for scheme in request.schemes:
             self._add_credential(scheme)
         self._add_body()
         self._add_declared_headers(address.login)
-        query = "&".join(filter(None, [address.query, *self.query]))
-        request.url = address.origin + (address.path or "/") + (f"?{query}" if query else "")
+        request.url = address.url(*self.query)
+        base = self.base or address
+        request.base_url = base.origin + base.path.rstrip("/")
         return request
 
     def _pinned_value(self, name: str, value: Any) -> Any:
@@ -116,50 +159,18 @@ class _Builder:
             return value.parse(text)
         raise ConfigurationError(f"Set {value.name}, which holds the value of '{name}'.")
 
-    def _param(self, name: str) -> Param:
-        if name in self.declared.params:
-            return self.declared.params[name]
-        if name in self.placeholders:
-            return _IN_PATH
-        return _IN_BODY if self.declared.body else _IN_QUERY
-
-    def _reserve_names(self) -> None:
-        places = [scheme.place() for schemes in self.declared.auth for scheme in schemes]
-        for name in self.declared.pinned:
-            param = self._param(name)
-            places.append((param.location, param.name or name))
-        fixed = self.template.partition("?")[2].split("&")
-        places += [("query", pair.partition("=")[0]) for pair in fixed if pair]
-        for location, name in places:
-            self.reserved.setdefault(location, set()).add(_canonical(name))
-
-    def _refuse_reserved(self, location: str, names: Iterable[str]) -> None:
-        if location not in self.reserved:
-            return
-        for name in names:
-            candidate = _canonical(name)
-            for taken in self.reserved[location]:
-                # `a[b]` and `a` overwrite each other in servers that read brackets.
-                shorter, longer = sorted((candidate, taken), key=len)
-                if candidate == taken or longer.startswith(f"{shorter}["):
-                    raise ArgumentError(f"'{unquote(name)}' is fixed, and no argument can set it.")
-
-    def _refuse_reserved_fields(self) -> None:
+    def _refuse_fixed_fields(self) -> None:
         body = self.declared.body
-        fields = self.whole_body if isinstance(self.whole_body, dict) else self.fields
-        if body is None or not self.reserved:
+        if body is None:
             return
-        if essence(body.media_type) == FORM:
-            names = [name for name, _ in form_pairs(fields, body)]
-            # Many servers read a form and the query as one set of parameters.
-            self._refuse_reserved("query", names)
-            self._refuse_reserved("body", names)
-        else:
-            spread = [v for k, v in fields.items() if k in body.encoding and isinstance(v, dict)]
-            self._refuse_reserved("body", [*fields, *(key for value in spread for key in value)])
+        # Many servers read a form and the query as one set of parameters.
+        locations = ["body"] if is_json(body.media_type) else ["body", "query"]
+        self.fixed.refuse(field_names(self.fields, body), *locations)
+        if self.whole_body is not _ABSENT:
+            self.fixed.refuse(field_names(self.whole_body, body), *locations, "object")
 
-    def _place(self, argument: str, value: Any, *, trusted: bool) -> None:
-        param = self._param(argument)
+    def _place(self, argument: str, value: Any, fixed: FixedNames) -> None:
+        param = self.declared.param(argument)
         name, location = param.name or argument, param.location
         if location == "body":
             self._place_in_body(name, value, param)
@@ -168,20 +179,17 @@ class _Builder:
         elif value is None:
             return
         elif location == "header":
-            if not trusted:
-                self._refuse_reserved(location, [name])
-            self.request.set_header(name, styles.header_text(value, param))
+            self._place_header(name, value, param, fixed)
         elif location == "cookie":
             encode = styles.escape_cookie if param.style == "cookie" else styles.escape
-            self._add_pairs("cookie", styles.named_pairs(name, value, param, encode), trusted)
+            pairs = styles.named_pairs(name, value, param, encode)
+            fixed.refuse((key for key, _ in pairs), "cookie")
+            self.cookies += [f"{key}={text}" for key, text in pairs]
         elif location == "query":
             pairs = styles.named_pairs(name, value, param, styles.escape)
-            self._add_pairs("query", pairs, trusted)
-            if not trusted and isinstance(value, dict):
-                self._refuse_reserved("body", (key for key, _ in pairs))
-                self._refuse_reserved("path", (key for key, _ in pairs))
+            self._add_to_query(pairs, fixed, any_names=isinstance(value, dict))
         else:
-            self._place_querystring(value, param, trusted)
+            self._place_querystring(value, param, fixed)
 
     def _place_in_body(self, name: str, value: Any, param: Param) -> None:
         whole = self.declared.body is not None and self.declared.body.whole
@@ -190,40 +198,50 @@ class _Builder:
         elif name == "body":
             self.whole_body = value
 
-    def _place_querystring(self, value: Any, param: Param, trusted: bool) -> None:
+    def _place_header(self, name: str, value: Any, param: Param, fixed: FixedNames) -> None:
+        if name.lower() in _TRANSPORT_HEADERS or (value in ([], {}) and not param.media_type):
+            return
+        fixed.refuse([name], "header")
+        text = styles.header_text(value, param)
+        self.request.set_header(name, text, ArgumentError)
+        if name.lower() == "cookie":
+            fixed.refuse(names_in(text, ";"), "cookie")
+            self.cookies.append(text)
+
+    def _place_querystring(self, value: Any, param: Param, fixed: FixedNames) -> None:
         body = Body(param.media_type or FORM)
         if essence(body.media_type) != FORM:
             self.query.append(quote(encode_body(value, body).data, safe=""))
-        elif isinstance(value, dict):
-            self._add_pairs("query", form_pairs(value, body), trusted)
+            return
+        if isinstance(value, dict):
+            pairs = form_pairs(value, body)
         else:
-            pairs = (pair.partition("=") for pair in styles.text_of(value).split("&") if pair)
+            split = (pair.partition("=") for pair in styles.text_of(value).split("&") if pair)
             keep = styles.escape_unreserved
-            self._add_pairs("query", [(keep(name), keep(text)) for name, _, text in pairs], trusted)
+            pairs = [(keep(name), keep(text)) for name, _, text in split]
+        self._add_to_query(pairs, fixed, any_names=True)
 
-    def _add_pairs(self, location: str, pairs: styles.Pairs, trusted: bool) -> None:
-        if not trusted:
-            self._refuse_reserved(location, (name for name, _ in pairs))
-        target = self.query if location == "query" else self.cookies
-        target += [f"{name}={value}" for name, value in pairs]
+    def _add_to_query(self, pairs: styles.Pairs, fixed: FixedNames, *, any_names: bool) -> None:
+        # Servers merge parameters from all places, and an object brings names of its own choice.
+        locations = ("query", "body", "path", "object") if any_names else ("query",)
+        fixed.refuse((name for name, _ in pairs), *locations)
+        self.query += [f"{name}={value}" for name, value in pairs]
 
     def _address(self) -> Address:
-        path_template, _, query_template = self.template.partition("?")
+        path_template, query_template = self.declared.target
         path = self._fill(path_template, in_path=True)
         query = self._fill(query_template, in_path=False)
-        if self.declared.base is None:
+        base = self.base
+        if base is None:
             if not is_absolute(path):
                 raise ConfigurationError("The tool's url must be an http:// or https:// URL.")
-            self.request.base_url = path
             return parse_address(path)._replace(query=query)
-        self.request.base_url = self.declared.base.resolve(self.variables)
-        base = parse_address(self.request.base_url)
         path = base.path.rstrip("/") + (path if path[:1] in ("/", "") else f"/{path}")
         return base._replace(path=path, query="&".join(filter(None, [base.query, query])))
 
     def _fill(self, template: str, *, in_path: bool) -> str:
         pieces = PLACEHOLDER.split(template)
-        if self.declared.base is not None or not in_path:
+        if self.base is not None or not in_path:
             pieces[::2] = [quote(literal, safe=URL_SAFE) for literal in pieces[::2]]
         if len(pieces) == 1:
             return pieces[0]
@@ -286,11 +304,6 @@ class _Builder:
                 request.set_header(name, value)
         if self.cookies:
             request.set_header("Cookie", "; ".join(self.cookies))
-
-
-def _canonical(name: str) -> str:
-    """A name as the most lenient server would read it."""
-    return re.sub(r"[ .]", "_", unquote(name).strip().casefold()).removesuffix("[]")
 
 
 def _dot_segments(segments: Sequence[str]) -> int:

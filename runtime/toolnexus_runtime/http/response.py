@@ -1,11 +1,12 @@
 """Turn an HTTP response into a tool result."""
 
+import codecs
 import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..projection import project
+from ..projection import encodable, project
 from ..tool import Attachment, ToolResult
 from ..variables import redact
 from .bodies import charset_of
@@ -74,17 +75,19 @@ def _text_of(body: bytes, media_type: str) -> str | None:
     if body and not is_text and _BINARY_TYPE.fullmatch(kind):
         return None
     charset = charset_of(media_type)
+    if is_text and not charset and body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        charset = "utf-16"
     try:
         text = body.decode("utf-8-sig" if charset in (None, "utf-8", "utf8") else charset)
     except UnicodeError:
         return body.decode(errors="backslashreplace") if is_text else None
     except LookupError:
         return _text_of(body, kind)
-    return text if is_text or not _CONTROL.search(text) else None
+    return encodable(text) if is_text or not _CONTROL.search(text) else None
 
 
 def _written_again(text: str) -> str:
     try:
-        return json.dumps(json.loads(text), ensure_ascii=False)
+        return encodable(json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False))
     except (ValueError, RecursionError):
         return text
