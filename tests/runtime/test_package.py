@@ -1,0 +1,36 @@
+"""What `import toolnexus_runtime` gives, and what it costs."""
+
+import subprocess
+import sys
+
+import toolnexus_runtime
+
+HEAVY = {
+    *("aiohttp", "httpx2", "yarl", "ssl", "asyncio"),
+    *("mcp", "starlette", "uvicorn", "pydantic", "jsonschema_rs"),
+    *("sqlite3", "psycopg", "toolnexus_gen"),
+}
+
+
+def test_the_exported_names():
+    assert set(toolnexus_runtime.__all__) == {
+        *("http_tool", "define_tool", "Registry", "HTTP_DEFAULT_TIMEOUT"),
+        *("Tool", "ToolContext", "ToolResult", "Attachment", "Effects"),
+        *("BaseUrl", "Endpoint", "Tls", "Env", "Param", "Body", "Encoding"),
+        *("ApiKey", "Bearer", "Basic", "OAuth2", "AllOf"),
+    }
+    assert all(hasattr(toolnexus_runtime, name) for name in toolnexus_runtime.__all__)
+
+
+def test_declaring_and_previewing_load_no_client_server_or_driver():
+    script = """
+import sys
+from toolnexus_runtime import *
+url = BaseUrl("https://api.test", tls=Tls(ca_env="CA")) + "/x"
+tool = http_tool(name="t", description="", method="POST", url=url, auth=OAuth2("TOKEN"))
+Registry([tool]).subset("t").hosted()["t"].preview({"a": 1}, ToolContext())
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "toolnexus_runtime" in loaded
+    assert HEAVY.isdisjoint(loaded)
