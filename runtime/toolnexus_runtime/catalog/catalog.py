@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ..errors import ArgumentError
-from ..projection import compile_projection
 from ..registry import Registry
 from ..selectors import SelectorError
 from ..tool import Arguments, Effects, JSONSchema, Tool
 from ..validation import ArgumentValidator
 from .describe import DescribeTool
+from .expressions import check_select
 from .finding import SearchTools
 from .fitting import Fitter
 from .keys import all_aliases, restored, root_aliases
@@ -120,10 +120,7 @@ class Catalog:
             given = self._with_declared_keys(tool, given)
         if select is None or select == "":
             return Route(name, given)
-        if not isinstance(select, str):
-            raise ArgumentError("'select' must be text: a JMESPath expression.")
-        compile_projection(select)
-        return Route(name, given, select)
+        return Route(name, given, check_select(select))
 
     def _unused(self, name: str) -> str:
         """An API's own tool keeps its name, since approvals and selectors refer to it."""

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import ArgumentError
 from ..registry import Registry
 from ..tool import Arguments, Effects, JSONSchema, Tool, ToolContext, ToolResult
+from .cutting import encodable
 from .fitting import Fitter
 from .loosening import loosened
 from .prose import plain, shortened
@@ -25,7 +26,7 @@ def facts_of(tool: Tool) -> dict[str, Any]:
 
 
 def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return encodable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
 
 class DescribeTool(Tool):

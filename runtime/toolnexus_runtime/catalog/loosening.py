@@ -9,7 +9,7 @@ from collections import deque
 from itertools import count
 
 from ..tool import JSONSchema
-from .schemas import NESTING, map_children, resolve, size_of
+from .schemas import NESTING, map_children, resolve, size_of, types_of
 
 # Loosening what is under the first few would tighten the whole. The rest would dangle.
 _LEFT_OUT = frozenset(
@@ -30,12 +30,17 @@ def loosened(schema: JSONSchema, budget: int, root: JSONSchema | None = None) ->
 
 def top_level_size(schema: JSONSchema) -> int:
     """The bytes needed to name every argument with its type and description."""
-    return size_of(map_children(_monotone(schema), _outline)) + _EMPTY_DEFINITIONS
+    return (
+        size_of(map_children(_monotone(schema), lambda part: _outline(part, schema)))
+        + _EMPTY_DEFINITIONS
+    )
 
 
-def _outline(node: JSONSchema) -> JSONSchema:
+def _outline(node: JSONSchema, root: JSONSchema) -> JSONSchema:
+    if "$ref" in node and "type" in (target := resolve(root, node["$ref"]) or {}):
+        node = {"type": target["type"], **node}
     outline: JSONSchema = {key: node[key] for key in ("type", "description") if key in node}
-    if "items" in node:
+    if "items" in node or "array" in types_of(node):
         outline["items"] = {}
     return outline
 
@@ -48,16 +53,16 @@ def _monotone(node: JSONSchema) -> JSONSchema:
     return kept
 
 
-def _with_fewer_properties(node: JSONSchema, room: int) -> JSONSchema:
+def _with_fewer_properties(node: JSONSchema, root: JSONSchema, room: int) -> JSONSchema:
     """An open object with the properties that `room` can name, the required ones first."""
     required = dict.fromkeys(node.get("required", ()))
     properties = node.get("properties", {})
-    fewer: JSONSchema = {**_outline(node), "properties": {}, "required": []}
+    fewer: JSONSchema = {**_outline(node, root), "properties": {}, "required": []}
     fewer.pop("description", None)
     room -= size_of(fewer)
     for name in sorted(properties, key=lambda name: name not in required):
         part = properties[name]
-        room -= size_of({name: _outline(part) if isinstance(part, dict) else part})
+        room -= size_of({name: _outline(part, root) if isinstance(part, dict) else part})
         room -= size_of([name]) if name in required else 0
         if room < 0:
             break
@@ -79,7 +84,7 @@ class _Rebuild:
         top: JSONSchema = {}
         self._room -= size_of(top)
         if not self._fill(top, schema):
-            self._fill(top, _with_fewer_properties(schema, self._room))
+            self._fill(top, _with_fewer_properties(schema, self._root, self._room))
         while self._waiting:
             outline, node = self._waiting.popleft()
             if outline == node or self._fill(outline, node):
@@ -93,7 +98,7 @@ class _Rebuild:
         parts: list[tuple[JSONSchema, JSONSchema]] = []
 
         def outlined(part: JSONSchema) -> JSONSchema:
-            parts.append((_outline(part), part))
+            parts.append((_outline(part, self._root), part))
             return parts[-1][0]
 
         filled = map_children(_monotone(node), outlined)

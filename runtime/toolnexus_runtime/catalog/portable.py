@@ -15,6 +15,7 @@ from .prose import shortened
 from .schemas import resolve, types_of
 
 _DEEPEST = 10
+_MOST_REFERENCES_DEEP = 40
 _LONGEST_HINT = 300
 _LOWER_BOUNDS = ("minimum", "minLength", "minItems")
 _UPPER_BOUNDS = ("maximum", "maxLength", "maxItems")
@@ -72,9 +73,9 @@ class PortableSchema:
 
     def _follow(self, reference: str, depth: int) -> _Node:
         target = resolve(self._root, reference) or {}
-        if id(target) in self._entered:
+        if id(target) in self._entered or len(self._entered) > _MOST_REFERENCES_DEEP:
             self.is_cut = True
-            return {"type": types_of(target), "description": "Nests like the enclosing value."}
+            return {"type": types_of(target)}
         self._entered.add(id(target))
         flat = self._flatten(target, depth)
         self._entered.remove(id(target))

@@ -11,8 +11,9 @@ from .cutting import cut, encodable, sketch
 # What `result_mode="status+text"` and an error put before the body.
 _STATUS_PREFIX = re.compile(r"(?:HTTP \d{3}: |\d{3}\n)?")
 _WAYS_TO_THE_REST = (
-    "To see the rest, ask for less (filters, a smaller page) or, where a tool takes it, pass "
-    "`select`, a JMESPath expression. Do not repeat a call that changes something just to read it."
+    "A next page would start after what was left out. To see that, ask for less (filters, a "
+    "smaller page) or, where a tool takes it, pass `select`, a JMESPath expression. Do not repeat "
+    "a call that changes something just to read its result."
 )
 
 

@@ -40,7 +40,7 @@ PLAIN_VERBS: dict[Action, frozenset[str]] = {
 # These are also matched as words, since an API may have an operation for the very verb.
 OTHER_VERBS: dict[Action, frozenset[str]] = {
     "read": _set("""
-        find search check count browse describe download inspect lookup query compare recommend
+        search check count browse describe download inspect query compare recommend
         suggest export
     """),
     "create": _set("""

@@ -7,14 +7,16 @@ from ...http.declare import HttpTool
 from ...tool import Tool
 from ..prose import plain
 from .english import IDENTIFYING, PLAIN_ACTIONS, SEARCH_ARGUMENTS, SEARCHING, Action
-from .words import SELF_TERM, base_verb, is_plural, stem, terms, with_caller_as_my, words
+from .words import SELF_TERM, base_verb, is_plural, stem, terms, unambiguous, words
 
 _PROSE_READ = 400
 _LONGEST_SUMMARY = 120
+_SHORT_SUMMARY = 4
 _MOST_ARGUMENTS_READ = 30
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _VERSION = re.compile(r"v?\d+((alpha|beta)\d*)?|json")
 _SEARCH_TERMS = frozenset(map(stem, SEARCHING))
+_EMPTY_TERMS = frozenset(map(stem, ("detail", "information", "id", "single", "specified")))
 _ID_TERMS = frozenset(map(stem, IDENTIFYING))
 # What a term counts for, by where it stands. In a name, summary or path it counts for 1.
 _IN_PROSE, _IN_TAG, _IN_ARGUMENT = 0.6, 0.5, 0.25
@@ -92,7 +94,7 @@ def _summary_and_prose(description: str) -> tuple[str, str]:
 
 
 def _prose_terms(text: str) -> tuple[str, ...]:
-    return terms(with_caller_as_my(text))
+    return terms(unambiguous(text))
 
 
 def _literal_terms(segment: str) -> list[str]:
@@ -115,7 +117,8 @@ def _argument_terms(tool: Tool) -> list[str]:
 def _subject(named: tuple[str, ...], summed: tuple[str, ...], segments: list[str]) -> list[str]:
     last = next(filter(None, map(_literal_terms, reversed(segments))), [])
     shared = set(named) & set(summed)
-    return sorted({*last, *(shared or named)})
+    briefer = summed if 0 < len(summed) <= _SHORT_SUMMARY else named
+    return sorted({*last, *(shared or briefer)} - _EMPTY_TERMS)
 
 
 def _api_of(tool: Tool) -> object:
@@ -129,7 +132,8 @@ def _actions(tool: Tool, said: list[str], is_item: bool) -> set[Action]:
     if tool.effects.read_only:
         return {"read"}
     # A name that is made of the method and the path says no more than they do.
-    said = [word for word in said if word.upper() != tool.method]
+    if tool.name.upper().startswith(f"{tool.method}_"):
+        said = [word for word in said if word.upper() != tool.method]
     verb = next((word for word in said if word in PLAIN_ACTIONS or word in SEARCHING), None)
     by_verb: Action | None = "read" if verb in SEARCHING else PLAIN_ACTIONS.get(verb or "")
     if tool.method == "DELETE" or (by_verb is None and tool.effects.destructive):

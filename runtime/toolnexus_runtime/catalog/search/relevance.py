@@ -13,8 +13,8 @@ from .profile import Profile
 from .request import Step
 from .words import stem, term
 
-_CANDIDATES = 50
-_ROUGH_CANDIDATES = 250
+_CANDIDATES = 40
+_ROUGH_CANDIDATES = 200
 _SHORTEST_ROOT = 4
 _SHORTEST_MISSPELLING = 6
 # What a word counts for, when it is not the request's own word for the subject.

@@ -16,7 +16,7 @@ from .english import (
     QUESTIONS,
     Action,
 )
-from .words import base_verb, is_plural, term, with_caller_as_my, words
+from .words import base_verb, is_plural, term, unambiguous, words
 
 _MOST_STEPS = 4
 _MOST_TOKENS = 60
@@ -54,7 +54,7 @@ class Request:
 
 def read_request(text: str, verbs: Container[str], known: Container[str]) -> Request:
     """`verbs` are the words that the tools' summaries start with, and `known` all their terms."""
-    text = with_caller_as_my(_HOW_TO.sub("", text))
+    text = unambiguous(_HOW_TO.sub("", text))
     tokens = _TOKEN.findall(text)[:_MOST_TOKENS]
     names = _name_positions(tokens, known)
     steps = [Step()]
@@ -72,8 +72,9 @@ def read_request(text: str, verbs: Container[str], known: Container[str]) -> Req
             if may_open:
                 found[0] = found[0] if is_plural(found[0]) else base_verb(found[0])
                 _open_step(steps, found[0], following, verbs)
-            if is_plural(found[-1]) or tokens[position - 1].lower() in ("a", "an"):
-                steps[-1].several[term(found[-1])] = is_plural(found[-1])
+            is_one = tokens[position - 1].lower() in ("a", "an")
+            if is_one or is_plural(found[-1]):
+                steps[-1].several[term(found[-1])] = not is_one
             # "Show me" is not about the caller, as "my" is.
             steps[-1].words |= {"my" if w in FIRST_PERSON else w: 1.0 for w in found if w != "me"}
         may_open = False

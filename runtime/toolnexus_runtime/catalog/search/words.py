@@ -4,9 +4,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
-import snowballstemmer
+import snowballstemmer  # type: ignore[import-untyped]
 
-from .english import ACTIONS, FILLERS, FULL_FORMS, PLAIN_ACTIONS, SELF
+from .english import ACTIONS, FILLERS, FULL_FORMS, PLAIN_ACTIONS, SEARCHING, SELF
 
 SELF_TERM = "<self>"
 
@@ -18,6 +18,10 @@ _WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W_{_UNSPACED}]+)")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _THE_CALLER = re.compile(
     r"\b(the )?(current|authenticated|logged[ -]in) user('?s)?\b|\bwho am i\b", re.IGNORECASE
+)
+_VERB_AS_NOUN = re.compile(
+    r"\b(an?|the|my|this|new) (post|list|view|set|change|return|update|edit)\b(?! of)",
+    re.IGNORECASE,
 )
 _ACCENT = re.compile("[\u0300-\u036f]")
 
@@ -52,13 +56,16 @@ def terms(text: str) -> tuple[str, ...]:
 
 def base_verb(word: str) -> str:
     """Gives "update" for "updates" and "updating". A word that is no known verb stays as it is."""
+    if word in SEARCHING:
+        return "search"
     root = word.removesuffix("ing")
     forms = (word, word.removesuffix("s"), word.removesuffix("es"), root, f"{root}e")
     return next((form for form in forms if form in ACTIONS), word)
 
 
-def with_caller_as_my(text: str) -> str:
-    return _THE_CALLER.sub("my user", text)
+def unambiguous(text: str) -> str:
+    """One phrase for the caller, and a plural for a noun that looks like a verb ("a post")."""
+    return _VERB_AS_NOUN.sub(r"\g<0>s", _THE_CALLER.sub("my user", text))
 
 
 def is_plural(word: str) -> bool:
