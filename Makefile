@@ -26,7 +26,7 @@ format: $(READY)
 	$(BIN)/ruff format .
 
 golden: $(READY)
-	$(BIN)/toolnexus-gen -o samples/depot_tools
+	$(BIN)/toolnexus-gen samples/depot.yaml -o samples/depot_tools
 
 e2e: $(READY)
 	$(BIN)/python -m pytest tests/e2e

@@ -6,7 +6,7 @@ Importing this package loads no HTTP client, server library or database driver.
 from .function import define_tool
 from .http.auth import AllOf, ApiKey, Basic, Bearer, OAuth2
 from .http.declare import HTTP_DEFAULT_TIMEOUT, http_tool
-from .http.endpoint import BaseUrl, Tls
+from .http.endpoint import BaseUrl, Endpoint, Tls
 from .http.layout import Body, Encoding, Param
 from .registry import Registry
 from .tool import Attachment, Effects, Tool, ToolContext, ToolResult
@@ -23,6 +23,7 @@ __all__ = [
     "Body",
     "Effects",
     "Encoding",
+    "Endpoint",
     "Env",
     "OAuth2",
     "Param",

@@ -1,0 +1,106 @@
+"""`toolnexus-gen call`: call one tool, or show the request that it would send."""
+
+import asyncio
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from toolnexus_runtime import Tool, ToolContext, ToolResult
+from toolnexus_runtime.catalog import present
+from toolnexus_runtime.errors import CallError
+from toolnexus_runtime.tool import MAX_RESPONSE_BYTES
+
+from ..terminal import printable
+from .packages import load_registry
+
+
+@click.command("call")
+@click.argument("target", metavar="DIR")
+@click.argument("name", metavar="TOOL")
+@click.argument("arguments", metavar="[JSON]", default="{}")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Print the exact request, with secrets masked, and send nothing.",
+)
+@click.option(
+    "--save", type=click.Path(dir_okay=False, path_type=Path), help="Write the result to this file."
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Replace the tool's own.",
+)
+@click.option(
+    "--max-response-bytes",
+    type=click.IntRange(1),
+    default=MAX_RESPONSE_BYTES,
+    metavar="N",
+    help="[16 MiB]",
+)
+def command(
+    target: str,
+    name: str,
+    arguments: str,
+    dry_run: bool,
+    save: Path | None,
+    timeout: float | None,
+    max_response_bytes: int,
+) -> None:
+    """Call TOOL with a JSON object of arguments, or with - to read that from stdin."""
+    args = _parse(sys.stdin.read() if arguments == "-" else arguments)
+    registry = load_registry([target])
+    ctx = ToolContext(timeout=timeout, max_response_bytes=max_response_bytes)
+    tool = registry.get(name)
+    if dry_run and tool is not None:
+        _show_request(tool, args, ctx)
+        return
+    result = asyncio.run(registry.call(name, args, ctx))
+    if result.error_kind == "approval-required":
+        result.output += (
+            f" See its request with --dry-run, or call it through `toolnexus-gen serve {target}`."
+        )
+    if result.is_error:
+        raise click.ClickException(printable(result.output))
+    _show_result(result, save)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        args = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise click.ClickException(f"The arguments are not valid JSON: {error}.") from None
+    if not isinstance(args, dict):
+        raise click.ClickException("""The arguments must be a JSON object, such as '{"id": 7}'.""")
+    return args
+
+
+def _show_request(tool: Tool, args: dict[str, Any], ctx: ToolContext) -> None:
+    try:
+        click.echo(printable(tool.preview(tool.accept(args), ctx)))
+    except CallError as error:
+        raise click.ClickException(printable(str(error))) from None
+    if tool.confirm:
+        click.echo("A real call needs a person's approval.", err=True)
+
+
+def _show_result(result: ToolResult, save: Path | None) -> None:
+    shown = present(result, sys.maxsize)
+    notes = shown.notes
+    if save:
+        try:
+            save.write_bytes(result.parts[0].data if result.parts else result.output.encode())
+        except OSError as error:
+            raise click.ClickException(
+                f"The call succeeded, but {save}: {error.strerror}."
+            ) from None
+    else:
+        click.echo(printable(shown.text) if sys.stdout.isatty() else shown.text)
+        if result.parts:
+            notes = [*notes, "The result is binary. Pass --save FILE to keep it."]
+    for note in notes:
+        click.echo(printable(note), err=True)

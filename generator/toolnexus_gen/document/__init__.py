@@ -1,0 +1,1 @@
+"""From files to an `Api`: read, overlay, resolve references, validate and normalise."""

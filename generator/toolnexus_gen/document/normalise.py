@@ -1,0 +1,231 @@
+"""Turn a document of any version into an `Api`."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urljoin
+
+from toolnexus_runtime import Encoding
+from toolnexus_runtime.http.layout import DELIMITERS, JSON, STYLES
+from toolnexus_runtime.http.request import PLACEHOLDER
+
+from ..model import Api, MediaType, Operation, Parameter, RequestBody, Server
+from ..problems import Problems
+from . import swagger2
+from .refs import Document, is_ref
+from .security import HTTP_TOKEN, read_schemes, read_security
+from .servers import pick_server
+from .values import as_dict, as_flag, as_list, as_text
+
+_METHODS = ("get", "head", "query", "post", "put", "patch", "delete", "options", "trace")
+_PATH_ITEM_FIELDS = ("summary", "description", "servers", "parameters", "additionalOperations")
+_IN_BODY = ("body", "formData")
+
+Node = dict[str, Any]
+
+
+def normalise(document: Document, problems: Problems) -> Api:
+    return _Normaliser(document, problems).api()
+
+
+class _Normaliser:
+    def __init__(self, document: Document, problems: Problems) -> None:
+        self.document = document
+        self.root = document.root
+        self.problems = problems
+        self.is_swagger = document.version == "2.0"
+        self.own_url = document.sources.uri if document.sources.is_remote else None
+        if self.is_swagger:
+            own_origin = urljoin(self.own_url, "/").rstrip("/") if self.own_url else ""
+            servers: Any = swagger2.servers(self.root, own_origin)
+        else:
+            servers = self.servers_of(self.root, "servers") or [{"url": "/"}]
+        self.server = pick_server(servers, self.own_url) or Server(None)
+        self.security = read_security(document.follow(self.root.get("security"), "security"))
+        self.states_security = "security" in self.root
+
+    def object_at(self, node: Any, place: str) -> Node:
+        return as_dict(self.document.follow(node, place))
+
+    def list_at(self, node: Any, place: str) -> list[Any]:
+        return as_list(self.document.follow(node, place))
+
+    def text_at(self, node: Any, place: str) -> str:
+        return as_text(self.document.follow(node, place)).strip()
+
+    def servers_of(self, node: Node, place: str) -> list[Any]:
+        return [self.document.follow(s, place) for s in self.list_at(node.get("servers"), place)]
+
+    def api(self) -> Api:
+        paths = self.object_at(self.root.get("paths"), "paths")
+        paths = self.object_at(self.root.get("x-ms-paths"), "x-ms-paths") | paths
+        operations = [
+            operation
+            for path in sorted(paths)
+            if not path.startswith("x-")
+            for operation in self.operations(as_text(path), self.object_at(paths[path], path))
+        ]
+        schemes = read_schemes(self.document, self.problems)
+        if schemes and operations and not self.states_security:
+            self.problems.warn("No operation names a security scheme; all are offered", "security")
+            self.security += [{name: []} for name in schemes]
+        return Api(
+            title=self.text_at(self.object_at(self.root.get("info"), "info").get("title"), "info"),
+            server=self.server,
+            schemes=schemes,
+            security=self.security,
+            operations=operations,
+        )
+
+    def operations(self, path: str, item: Node) -> Iterator[Operation]:
+        found = {}
+        for key, node in item.items():
+            if key.lower() in _METHODS:
+                found[key.upper()] = node
+            elif key not in _PATH_ITEM_FIELDS and not key.startswith("x-"):
+                self.problems.warn("Unknown field of a path; skipped", path, key)
+        found = {m.upper(): found[m.upper()] for m in _METHODS if m.upper() in found}
+        for method, node in sorted(self.object_at(item.get("additionalOperations"), path).items()):
+            found.setdefault(method.upper(), node)
+        for method, node in found.items():
+            fields = self.document.follow(node, f"{method} {path}")
+            if isinstance(fields, dict) and HTTP_TOKEN.fullmatch(method):
+                yield self.operation(method, path, item, fields)
+            else:
+                self.problems.warn("Operation cannot be read; skipped", f"{method} {path}")
+
+    def operation(self, method: str, path: str, item: Node, node: Node) -> Operation:
+        place = f"{method} {path}"
+        declared = self.declared_parameters(item, node, place)
+        body = self.object_at(node.get("requestBody"), place)
+        if not body and "requestBody" in node and is_ref(node["requestBody"]):
+            body = {"content": {JSON: {}}}
+        consumes = node.get("consumes") or self.root.get("consumes")
+        body = body or swagger2.request_body([fields for fields, _ in declared], consumes) or {}
+        parameters = [
+            parameter
+            for fields, component in declared
+            if fields.get("in") not in _IN_BODY
+            and (parameter := self.parameter(fields, component, place))
+        ]
+        servers = self.servers_of(node, place) or self.servers_of(item, place)
+        security = self.document.follow(node.get("security"), place)
+        self.states_security |= security is not None
+        return Operation(
+            method=method,
+            path=path,
+            operation_id=self.text_at(node.get("operationId"), place),
+            summary=self.text_at(node.get("summary") or item.get("summary"), place),
+            description=self.text_at(node.get("description") or item.get("description"), place),
+            deprecated=as_flag(node.get("deprecated")),
+            tags=[tag for tag in map(as_text, self.list_at(node.get("tags"), place)) if tag],
+            parameters=self.matched_to_path(parameters, path, place),
+            body=self.request_body(body, place),
+            responses=self.response_types(node, place),
+            security=self.security if security is None else read_security(security),
+            server=pick_server(servers, self.own_url or self.server.url) or self.server,
+        )
+
+    def declared_parameters(
+        self, item: Node, node: Node, place: str
+    ) -> list[tuple[Node, str | None]]:
+        """The path's parameters and the operation's own, which override them."""
+        merged = {}
+        for owner in (item, node):
+            for entry in self.list_at(owner.get("parameters"), place):
+                target = self.document.target(entry) if is_ref(entry) and len(entry) == 1 else None
+                for fields in map(as_dict, self.list_at(entry, place)):
+                    name, location = as_text(fields.get("name")), as_text(fields.get("in"))
+                    key = (name.lower() if location == "header" else name, location)
+                    is_shared = target is not None and isinstance(target.value, dict)
+                    merged[key] = (fields, target.place if target and is_shared else None)
+        return list(merged.values())
+
+    def parameter(self, fields: Node, component: str | None, place: str) -> Parameter | None:
+        name, location = as_text(fields.get("name")), as_text(fields.get("in")).lower()
+        usable = HTTP_TOKEN.fullmatch(name.strip()) if location == "header" else name
+        if not usable or location not in (*STYLES, "querystring"):
+            detail = f"'{name}' in '{location}'"
+            self.problems.warn("Parameter has no usable name or location; skipped", place, detail)
+            return None
+        media_type = None
+        if content := self.object_at(fields.get("content"), place):
+            media_type, media = next(iter(content.items()))
+            schema = self.object_at(media, place).get("schema")
+        elif self.is_swagger:
+            schema, fields = swagger2.schema_of(fields), swagger2.style_of(fields) | fields
+        else:
+            schema = fields["schema"] if "schema" in fields else swagger2.schema_of(fields)
+        return Parameter(
+            name=name.strip() if location == "header" else name,
+            location=location,
+            required=location == "path" or as_flag(fields.get("required")),
+            description=self.text_at(fields.get("description"), place),
+            deprecated=as_flag(fields.get("deprecated")),
+            schema=schema,
+            encoding=self.encoding(fields, location, media_type, f"{place}, {name}"),
+            component=component,
+        )
+
+    def encoding(self, fields: Node, location: str, media_type: str | None, place: str) -> Encoding:
+        style = as_text(fields.get("style")) or None
+        if style not in (None, *STYLES.get(location, ()), *DELIMITERS):
+            self.problems.warn("Style does not fit its location; default used", place, style or "")
+            style = None
+        return Encoding(
+            style=style,
+            explode=None if fields.get("explode") is None else as_flag(fields["explode"]),
+            allow_reserved=location == "query" and as_flag(fields.get("allowReserved")),
+            media_type=media_type,
+        )
+
+    def matched_to_path(
+        self, parameters: list[Parameter], path: str, place: str
+    ) -> list[Parameter]:
+        """Exactly one path parameter for each placeholder, in the path's order, then the rest."""
+        declared = {p.name: p for p in parameters if p.location == "path"}
+        others = {(p.location, p.name): p for p in parameters if p.location != "path"}
+        route, _, fixed_query = path.partition("#")[0].partition("?")
+        matched = []
+        for name in dict.fromkeys(PLACEHOLDER.findall(f"{route}?{fixed_query}")):
+            # `{path+}` and `{+path}` mark a value that may hold slashes.
+            parameter = declared.pop(name, None) or declared.pop(name.strip("+*"), None)
+            if parameter is None and f"{{{name}}}" in fixed_query:
+                parameter = others.pop(("query", name), None)
+            if parameter is None:
+                self.problems.warn("Undeclared path parameter; taken as text", place, name)
+                parameter = Parameter(name, "path", schema={"type": ["string", "integer"]})
+            if parameter.location != "path":
+                parameter.encoding = Encoding()
+            parameter.name, parameter.location, parameter.required = name, "path", True
+            matched.append(parameter)
+        for name in declared:
+            self.problems.warn("Path parameter is not in the path; skipped", place, name)
+        for pair in fixed_query.split("&"):
+            others.pop(("query", pair.partition("=")[0]), None)
+        return matched + list(others.values())
+
+    def request_body(self, fields: Node, place: str) -> RequestBody | None:
+        content = []
+        for name, node in self.object_at(fields.get("content"), place).items():
+            media = self.object_at(node, place)
+            encodings = {}
+            for field, how in self.object_at(media.get("encoding"), place).items():
+                how = self.object_at(how, place)
+                media_type = as_text(how.get("contentType")).partition(",")[0].strip() or None
+                encodings[field] = self.encoding(how, "query", media_type, f"{place}, {field}")
+            content.append(MediaType(name.strip(), media.get("schema"), encodings))
+        if not content:
+            return None
+        description = self.text_at(fields.get("description"), place)
+        return RequestBody(content, as_flag(fields.get("required")), description)
+
+    def response_types(self, node: Node, place: str) -> list[list[str]]:
+        if self.is_swagger:
+            produces = node.get("produces") or self.root.get("produces")
+            return [[as_text(name) for name in as_list(produces)]]
+        responses = self.object_at(node.get("responses"), place)
+        statuses = sorted(status for status in responses if status[:1] == "2") or ["default"]
+        return [
+            list(self.object_at(self.object_at(responses.get(status), place).get("content"), place))
+            for status in statuses
+        ]

@@ -1,0 +1,73 @@
+"""Turn a file's bytes into JSON data, whether it is written in JSON or in YAML."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..problems import GenerationError, Problems
+from .yaml_reader import Warn, parse_yaml, too_deep
+
+_LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[)')
+_LOOKS_LIKE_MARKUP = re.compile(r"\s*<[!?a-zA-Z]")
+
+
+def parse(data: bytes, name: str, max_depth: int, problems: Problems) -> Any:
+    def warn(kind: str, detail: str) -> None:
+        problems.warn(kind, name, detail)
+
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise GenerationError(f"{name}: line {line} is not UTF-8. Save it as UTF-8.") from None
+    try:
+        return _tidy(_parse_text(text, max_depth, warn), max_depth, max_depth)
+    except RecursionError:
+        raise GenerationError(f"{name}: {too_deep(max_depth)}") from None
+    except (GenerationError, ValueError) as error:
+        raise GenerationError(f"{name}: {error}") from None
+
+
+def _parse_text(text: str, max_depth: int, warn: Warn) -> Any:
+    if _LOOKS_LIKE_MARKUP.match(text):
+        raise GenerationError(
+            "this is an HTML or XML page, not an OpenAPI document. If the page shows the API, "
+            "look for its link to the JSON or YAML, often /openapi.json or /swagger.json."
+        )
+    if not _LOOKS_LIKE_JSON.match(text):
+        return parse_yaml(text, max_depth, warn)
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise GenerationError(f"{where} is not valid JSON: {error.msg}.") from None
+
+
+def _tidy(node: Any, levels_left: int, max_depth: int) -> Any:
+    """A tree of JSON values: keys made text, merges applied, and nothing shared by aliases."""
+    if not isinstance(node, dict | list | set | tuple):
+        return node
+    if levels_left == 0:
+        raise too_deep(max_depth)
+    if not isinstance(node, dict):
+        return [_tidy(item, levels_left - 1, max_depth) for item in node]
+    tidy: dict[str, Any] = {}
+    for key, value in node.items():
+        if type(value) is not str:
+            value = _tidy(value, levels_left - 1, max_depth)
+        if key == "<<" and isinstance(value, dict | list):
+            for merged in _mappings(value):
+                tidy |= {name: item for name, item in merged.items() if name not in tidy}
+        else:
+            tidy[key if isinstance(key, str) else json.dumps(key)] = value
+    return tidy
+
+
+def _mappings(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _mappings(item)

@@ -1,0 +1,140 @@
+"""A document with all its files, in which any `$ref` can be followed."""
+
+from collections import deque
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urljoin
+
+from ..problems import GenerationError, Problems
+from .sources import Sources, Unavailable
+
+_MISSING: Any = object()
+# A `$ref` under these keys is usually data, so its file is read only if it turns out to be needed.
+_DATA_KEYS = ("example", "examples", "default", "enum", "const", "value")
+
+
+class Target(NamedTuple):
+    """What a reference names. `place` is the same for every spelling of the reference."""
+
+    value: Any
+    place: str
+
+
+def is_ref(node: Any) -> bool:
+    return isinstance(node, dict) and isinstance(node.get("$ref"), str)
+
+
+class Document:
+    def __init__(self, root: dict[str, Any], version: str, sources: Sources, problems: Problems):
+        self.root = root
+        self.version = version
+        self.sources = sources
+        self._problems = problems
+        self._files: dict[str, Any] = {sources.uri: root}
+        # Schemas that name themselves with `$id` or `$anchor`.
+        self._identified: dict[str, Any] = {}
+        # The addresses that each reference is relative to, nearest first.
+        self._bases: dict[int, tuple[str, ...]] = {}
+        self._targets: dict[tuple[str, ...], Target | None] = {}
+        self._loop_free: set[str] = set()
+        self._unread: deque[str] = deque()
+        self._index(root, (sources.uri,), is_data=False)
+        while self._unread:
+            if (uri := self._unread.popleft()) not in self._identified:
+                self.file(uri)
+
+    def file(self, uri: str) -> Any:
+        if uri not in self._files:
+            try:
+                self._files[uri] = self.sources.read(uri)
+            except Unavailable as error:
+                self._files[uri] = _MISSING
+                self._problems.warn("Referenced file not read", self.sources.name, str(error))
+            self._index(self._files[uri], (uri,), is_data=False)
+        return self._files[uri]
+
+    def target(self, reference: dict[str, Any]) -> Target | None:
+        """One step along a reference. None if it dangles, and an error if it leads in a circle."""
+        first = step = self._step(reference)
+        chain: dict[str, None] = {}
+        while step and step.place not in self._loop_free and is_ref(step.value):
+            if step.place in chain:
+                loop = " -> ".join([*list(chain)[-5:], step.place])
+                raise GenerationError(f"{self.sources.name}: a $ref loop defines nothing: {loop}")
+            chain[step.place] = None
+            step = self._step(step.value)
+        self._loop_free.update(chain)
+        return first
+
+    def follow(self, node: Any, place: str) -> Any:
+        """`node`, or what it refers to with the reference's own fields on top."""
+        overrides: dict[str, Any] = {}
+        while is_ref(node):
+            overrides = {k: v for k, v in node.items() if k != "$ref"} | overrides
+            target = self.target(node)
+            if target is None:
+                self._problems.warn("Dangling $ref; ignored", place, node["$ref"])
+                return overrides or None
+            node = target.value
+        return node | overrides if overrides and isinstance(node, dict) else node
+
+    def _index(self, node: Any, bases: tuple[str, ...], *, is_data: bool) -> None:
+        if isinstance(node, list):
+            for item in node:
+                self._index(item, bases, is_data=is_data)
+        if not isinstance(node, dict):
+            return
+        if isinstance(node.get("$id"), str):
+            bases = (_join(bases[0], node["$id"]).rstrip("#"), bases[-1])
+            self._identified.setdefault(bases[0], node)
+        if isinstance(node.get("$anchor"), str):
+            self._identified.setdefault(f"{bases[0]}#{node['$anchor']}", node)
+        if is_ref(node):
+            self._bases[id(node)] = bases
+            address = node["$ref"].partition("#")[0]
+            if address and not is_data and (uri := _join(bases[0], address)).startswith("file:"):
+                self._unread.append(uri)
+        for key, value in node.items():
+            if type(value) is not str:
+                self._index(value, bases, is_data=is_data or key in _DATA_KEYS or key[:2] == "x-")
+
+    def _step(self, reference: dict[str, Any]) -> Target | None:
+        bases = self._bases.get(id(reference), (self.sources.uri,))
+        key = (reference["$ref"], *bases)
+        if key not in self._targets:
+            self._targets[key] = self._look_up(reference["$ref"], bases)
+        return self._targets[key]
+
+    def _look_up(self, reference: str, bases: tuple[str, ...]) -> Target | None:
+        address, _, fragment = reference.strip().partition("#")
+        fragment = unquote(fragment)
+        uris = [_join(base, address) if address else base for base in bases]
+        if address and uris[0] not in self._identified:
+            uris = uris[-1:]
+        # Files that are written to be bundled often point into the main document with a bare `#`.
+        for uri in uris if address else [*uris, self.sources.uri]:
+            value = self._identified.get(f"{uri}#{fragment}", _MISSING)
+            if value is _MISSING:
+                file = self._identified[uri] if uri in self._identified else self.file(uri)
+                value = _at_pointer(file, fragment)
+            if value is not _MISSING:
+                return Target(value, f"{self.sources.name_of(uri)}#{fragment}")
+        return None
+
+
+def _join(base: str, address: str) -> str:
+    try:
+        return urljoin(base, address.strip().replace("\\", "/"))
+    except ValueError:
+        return f"invalid:{address}"
+
+
+def _at_pointer(node: Any, pointer: str) -> Any:
+    for token in pointer.removeprefix("/").split("/") if pointer.strip("/") else ():
+        key = token.replace("~1", "/").replace("~0", "~")
+        if isinstance(node, dict):
+            node = node.get(key, _MISSING)
+        elif isinstance(node, list) and key.isdecimal() and int(key[:9]) < len(node):
+            node = node[int(key[:9])]
+        else:
+            return _MISSING
+    return node

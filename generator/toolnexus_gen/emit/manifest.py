@@ -1,0 +1,70 @@
+"""manifest.json: what the last run wrote, and with which options."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ..problems import GenerationError
+from .signatures import Signature
+
+MANIFEST_NAME = "manifest.json"
+_FORMAT = 1
+
+
+class DamagedManifest(GenerationError):
+    pass
+
+
+class Manifest(BaseModel):
+    generator: Literal["toolnexus-gen"] = "toolnexus-gen"
+    format: int = _FORMAT
+    api: str
+    options: dict[str, Any]
+    # Plain names only, since these files are the ones that a later run may delete.
+    files: dict[Annotated[str, Field(pattern=r"^\w+\.(py|md)$")], str]
+    tools: dict[str, Signature]
+
+    def names(self) -> dict[str, str]:
+        """The name that each operation was given, before any prefix or rule."""
+        return {str(s.get("operation")): str(s.get("derived", n)) for n, s in self.tools.items()}
+
+    def as_text(self) -> str:
+        """One line for each option, file and tool, so that its diffs are as small as they can be."""
+        sections = []
+        for key, value in self.model_dump().items():
+            text = json.dumps(value)
+            if isinstance(value, dict) and value:
+                lines = (
+                    f"    {json.dumps(k)}: {json.dumps(v, separators=(',', ':'))}"
+                    for k, v in value.items()
+                )
+                text = "{\n" + ",\n".join(lines) + "\n  }"
+            sections.append(f'  "{key}": {text}')
+        return "{\n" + ",\n".join(sections) + "\n}\n"
+
+
+def file_hash(data: bytes) -> str:
+    # Git may check a file out with other line endings, which is no edit.
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:20]
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST_NAME
+    if not path.is_file():
+        return None
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "toolnexus-gen" not in text:
+        raise GenerationError(f"{path} is not ours, and would be overwritten. Choose another -o.")
+    try:
+        manifest = Manifest.model_validate_json(text)
+    except ValidationError as error:
+        raise DamagedManifest(
+            f"{path} is damaged ({error.errors()[0]['msg']}). Restore it, or pass --force with "
+            "all your options to generate without it."
+        ) from None
+    if manifest.format > _FORMAT:
+        raise GenerationError(f"{path} was written by a newer toolnexus-gen. Upgrade to use it.")
+    return manifest

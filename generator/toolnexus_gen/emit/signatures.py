@@ -1,0 +1,135 @@
+"""Sum up each tool as a few facts, so that two runs can be compared without running either."""
+
+import json
+from typing import Any
+
+from toolnexus_runtime import BaseUrl, Env, OAuth2
+
+from ..plan.bundling import Named
+from ..plan.declarations import Constant, Declaration, Plan
+from ..plan.keywords import Schema, types_of
+from ..plan.words import short_hash
+
+Signature = dict[str, Any]
+
+_PROSE = ("description", "deprecated", "default")
+
+
+def signatures(plan: Plan) -> dict[str, Signature]:
+    digests = _Digests()
+    declared = {constant.name: constant for constant in plan.constants}
+    tools = sorted(plan.tools, key=lambda tool: tool.name)
+    return {tool.name: _signature(tool, plan, declared, digests) for tool in tools}
+
+
+def _signature(
+    tool: Declaration, plan: Plan, declared: dict[str, Constant], digests: "_Digests"
+) -> Signature:
+    base: BaseUrl = tool.base.value
+    credentials = [
+        " + ".join(_credential(declared[c.name]) for c in option) for option in tool.auth
+    ]
+    calling = [tool.timeout, tool.retries, tool.select]
+    signature = {
+        "operation": tool.key,
+        "derived": tool.derived_name if tool.derived_name != tool.name else None,
+        "server": base.default or f"${tool.base.name}",
+        "credentials": " or ".join(credentials),
+        "headers": plan.headers and plan.headers.value,
+        "confirm": tool.confirm,
+        "effect": tool.effects.label,
+        "pinned": {
+            n: f"${{{v.name}}}" if isinstance(v, Env) else v for n, v in tool.pinned.items()
+        },
+        "arguments": _arguments(tool.input_schema, digests),
+        "wire": short_hash(repr([tool.params, tool.body, tool.accept]), 4),
+        "calling": any(calling) and short_hash(repr(calling), 4),
+        "prose": short_hash(tool.description, 4),
+    }
+    return {key: value for key, value in signature.items() if value}
+
+
+def _credential(constant: Constant) -> str:
+    scheme = constant.value
+    text = f"{scheme.env} ({type(scheme).__name__}, {' '.join(scheme.place())}"
+    if isinstance(scheme, OAuth2):
+        text += "".join(f", {url}" for url in (scheme.token_url, scheme.refresh_url) if url)
+    return f"{text})"
+
+
+def _arguments(root: Schema, digests: "_Digests") -> dict[str, str]:
+    """Each argument as `type[!][ digest]`: `!` if required, and a digest of its constraints."""
+    defs = root.get("$defs", {})
+
+    def describe(schema: Schema, prefix: str) -> dict[str, str]:
+        described: dict[str, str] = {}
+        for name, part in schema.get("properties", {}).items():
+            mark = "!" if name in schema.get("required", ()) else ""
+            inner = _resolved(part, defs)
+            # A whole body's fields are arguments in all but name.
+            if name == "body" and not prefix and "properties" in inner:
+                described |= {name: _type(inner, defs) + mark} | describe(inner, "body.")
+            else:
+                digest = digests.of_argument(inner, defs)
+                described[prefix + name] = f"{_type(inner, defs)}{mark} {digest}".strip()
+        return described
+
+    return describe(root, "")
+
+
+def _resolved(schema: Schema, defs: dict[str, Schema]) -> Schema:
+    return defs.get(schema.get("$ref", "").rpartition("/")[2], schema)
+
+
+def _type(schema: Schema, defs: dict[str, Schema], levels_left: int = 2) -> str:
+    schema = _resolved(schema, defs)
+    types = types_of(schema) or (["object"] if "properties" in schema else [])
+    if not types and levels_left:
+        branches = (_type(branch, defs, levels_left - 1) for branch in schema.get("anyOf", ()))
+        types = [name for branch in branches for name in branch.split("|")]
+    elif "items" in schema and levels_left:
+        items = _type(schema["items"], defs, levels_left - 1).replace("|", "/")
+        types = [f"{items}[]" if name == "array" else name for name in types]
+    return "|".join(sorted(set(types))) or "any"
+
+
+class _Digests:
+    """Digests of what schemas accept, whatever their descriptions say."""
+
+    def __init__(self) -> None:
+        self._named: dict[str, tuple[str, frozenset[str]]] = {}
+
+    def of_argument(self, schema: Schema, defs: dict[str, Schema]) -> str:
+        plain = schema.get("items", schema)
+        if (schema.keys() | plain.keys()) <= {"type", "items", *_PROSE} and "items" not in plain:
+            return ""
+        digests, waiting = {}, {""}
+        while waiting:
+            name = waiting.pop()
+            digests[name], refers_to = self._of(defs[name] if name else schema)
+            waiting |= refers_to - digests.keys()
+        return short_hash(repr(sorted(digests.items())), 4)
+
+    def _of(self, schema: Schema) -> tuple[str, frozenset[str]]:
+        """The digest, and the `$defs` that the schema refers to."""
+        if isinstance(schema, Named) and schema.name in self._named:
+            return self._named[schema.name]
+        refers_to = {schema["$ref"].rpartition("/")[2]} if "$ref" in schema else set()
+
+        def inner(part: Schema) -> str:
+            digest, names = self._of(part)
+            refers_to.update(names)
+            return digest
+
+        facts = {key: value for key, value in schema.items() if key not in _PROSE}
+        if "properties" in facts:
+            facts["properties"] = {name: inner(part) for name, part in facts["properties"].items()}
+        for key in ("items", "additionalProperties"):
+            if isinstance(facts.get(key), dict):
+                facts[key] = inner(facts[key])
+        for key in facts.keys() & {"anyOf", "allOf"}:
+            facts[key] = [inner(part) for part in facts[key]]
+        found = short_hash(json.dumps(facts, sort_keys=True), 16), frozenset(refers_to)
+        if isinstance(schema, Named):
+            self._named[schema.name] = found
+        return found

@@ -1,0 +1,90 @@
+"""An API as every version of OpenAPI describes it. Schemas are still as the document wrote them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolnexus_runtime import Encoding
+
+# Alternatives, each of which maps the schemes that it combines to their scopes.
+Security = list[dict[str, list[str]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """`url` is None when the document gives no usable address. `written` is what it does give."""
+
+    url: str | None
+    written: str = ""
+
+
+@dataclass(slots=True)
+class SecurityScheme:
+    """`kind` is "apiKey", "basic", "bearer", "oauth2" or "mutualTLS"."""
+
+    name: str
+    kind: str
+    location: str = "header"
+    parameter: str = "Authorization"
+    prefix: str = "Bearer"
+    token_url: str | None = None
+    refresh_url: str | None = None
+    has_client_credentials: bool = False
+
+
+@dataclass(slots=True)
+class Parameter:
+    """`component` is the place of a parameter that operations share."""
+
+    name: str
+    location: str
+    required: bool = False
+    description: str = ""
+    deprecated: bool = False
+    schema: Any = None
+    encoding: Encoding = field(default_factory=Encoding)
+    component: str | None = None
+
+
+@dataclass(slots=True)
+class MediaType:
+    name: str
+    schema: Any
+    encoding: dict[str, Encoding] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class RequestBody:
+    content: list[MediaType]
+    required: bool
+    description: str
+
+
+@dataclass(slots=True)
+class Operation:
+    """`responses` holds the media types of each successful response."""
+
+    method: str
+    path: str
+    operation_id: str
+    summary: str
+    description: str
+    deprecated: bool
+    tags: list[str]
+    parameters: list[Parameter]
+    body: RequestBody | None
+    responses: list[list[str]]
+    security: Security
+    server: Server
+
+    @property
+    def key(self) -> str:
+        return f"{self.method} {self.path}"
+
+
+@dataclass(slots=True)
+class Api:
+    title: str
+    server: Server
+    schemes: dict[str, SecurityScheme]
+    security: Security
+    operations: list[Operation]

@@ -1,0 +1,93 @@
+"""The choices that shape a package. Flags, toolnexus.toml and the manifest all spell these."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from .document.sources import MAX_DEPTH, MAX_DOCUMENT_BYTES
+from .problems import GenerationError, suggestion
+
+Confirm = Literal["delete", "writes", "none"]
+_CLOSED = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Rule(BaseModel):
+    """Changes to the tools that one selector matches."""
+
+    model_config = _CLOSED
+
+    name: str | None = None
+    description: str | None = None
+    confirm: Annotated[bool, Field(strict=True)] | None = None
+    effects: Literal["read", "write", "idempotent", "destructive"] | None = None
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    retries: Annotated[int, Field(ge=0)] | None = None
+    hide: list[str] = []
+    pin: dict[str, JsonValue] = {}
+    select: str | None = None
+
+
+class Options(BaseModel):
+    model_config = _CLOSED
+
+    base_url: str | None = None
+    headers: list[str] = []
+    confirm: Confirm = "delete"
+    include: list[str] = []
+    exclude: list[str] = []
+    overlays: list[Path] = []
+    name_prefix: Annotated[str, Field(pattern=r"^([a-z][a-z0-9_]{0,19})?$")] = ""
+    credentials: list[str] = []
+    keep_arguments: list[str] = []
+    ref_root: Path | None = None
+    allow_remote_refs: bool = False
+    spec_headers: list[str] = []
+    max_document_bytes: Annotated[int, Field(gt=0)] = MAX_DOCUMENT_BYTES
+    max_depth: Annotated[int, Field(gt=0, le=400)] = MAX_DEPTH
+    tools: dict[str, Rule] = {}
+
+    def from_folder(self, folder: Path) -> Self:
+        """These options, whose paths are relative to `folder`, with paths that work from here."""
+        return self._with_paths(lambda path: Path(os.path.relpath(folder / path)))
+
+    def recorded_in(self, folder: Path) -> dict[str, Any]:
+        """What differs from the defaults, as JSON, with paths relative to `folder`."""
+        portable = self._with_paths(lambda path: Path(os.path.relpath(path, folder)).as_posix())
+        return portable.model_dump(mode="json", exclude_defaults=True, warnings=False)
+
+    def _with_paths(self, move: Callable[[Path], Path | str]) -> Self:
+        ref_root = self.ref_root and move(self.ref_root)
+        return self.model_copy(
+            update={"ref_root": ref_root, "overlays": [*map(move, self.overlays)]}
+        )
+
+
+Model = TypeVar("Model", bound=Options)
+
+
+def parse_options(model: type[Model], values: Mapping[str, Any], source: str) -> Model:
+    """Keys may be spelled as their flags are, and a list of one may go without its brackets."""
+    spelled = {}
+    for key, value in values.items():
+        key = key.replace("-", "_")
+        key = f"{key}s" if f"{key}s" in model.model_fields else key
+        is_list = key in model.model_fields and model.model_fields[key].default == []
+        spelled[key] = [value] if is_list and isinstance(value, str | Path) else value
+    try:
+        return model.model_validate(spelled)
+    except ValidationError as error:
+        lines = (_explain(model, problem) for problem in error.errors())
+        raise GenerationError("\n".join(f"{source}: {line}" for line in lines)) from None
+
+
+def _explain(model: type[Options], problem: Mapping[str, Any]) -> str:
+    steps = [str(step) for step in problem["loc"]]
+    if problem["type"] != "extra_forbidden":
+        return f"{'.'.join(steps)}: {problem['msg']}."
+    known = (Rule if len(steps) > 1 else model).model_fields
+    where = f" in {'.'.join(steps[:-1])}" if len(steps) > 1 else ""
+    hint = suggestion(steps[-1], known) or f" The keys are {', '.join(known)}."
+    return f"unknown key '{steps[-1]}'{where}.{hint}"

@@ -1,0 +1,1 @@
+"""From an `Api` to declarations: names, arguments, schemas, credentials and effects."""

@@ -1,0 +1,292 @@
+"""Make each tool's schema self-contained: inline what can be, and put the rest in `$defs`.
+
+The results share their parts, and remember which part came from which named schema, so that the
+package can write each one once.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from .keywords import Schema
+from .schemas import POLYMORPHIC, Definition, SchemaGraph, annotated
+from .words import distinct_names, short_hash, snake_case
+
+# On a root: the definition whose properties follow the root's own.
+SPREAD = "spread"
+
+_LARGE_PART = 1200
+_DEEPEST_PART = 16
+_WORTH_A_NAME = 80
+_LONGEST_CONSTANT = 40
+_STRUCTURAL = re.compile(r"\d*|schema|items|content|allOf|anyOf|oneOf|application~1.*")
+_OUR_CONSTANTS = re.compile(r"(AUTH|BASE_URL)(_.*)?|HEADERS|TLS|TOOLS|FILE|.")
+
+
+class Named(dict[str, Any]):
+    """A schema that the package declares as the constant `name`, with the value `content`."""
+
+    def __init__(self, name: str, content: Schema) -> None:
+        super().__init__(content)
+        self.name = name
+        self.content = content
+
+
+class Spread(dict[str, Any]):
+    """A named schema with `own` keys after it, or `own` properties followed by its `part`."""
+
+    def __init__(self, base: Named, own: Schema, part: str | None = None) -> None:
+        super().__init__(own | base[part] if part else base | own)
+        self.base = base
+        self.own = own
+        self.part = part
+
+
+@dataclass(slots=True)
+class _Node:
+    """A schema in its form for requests, with the definitions that it points to."""
+
+    schema: Schema
+    edges: list[Definition]
+    size: int
+    depth: int
+
+
+@dataclass(slots=True)
+class _Expansion:
+    schema: Schema
+    refers_to: frozenset[Definition]
+    size: int
+    depth: int
+
+
+def _children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    """A copy of `schema` with `change` applied to each schema directly inside it."""
+    copy = dict(schema)
+    if "properties" in schema:
+        copy["properties"] = {name: change(part) for name, part in schema["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            copy[key] = change(schema[key])
+    for key in ("anyOf", "allOf"):
+        if key in schema:
+            copy[key] = [change(part) for part in schema[key]]
+    return copy
+
+
+class Bundler:
+    def __init__(self, graph: SchemaGraph, roots: list[Schema]) -> None:
+        self._graph = graph
+        self._roots = [self._node(root) for root in roots]
+        self._nodes: dict[Definition, _Node] = {}
+        waiting = [edge for root in self._roots for edge in root.edges]
+        while waiting:
+            if (definition := waiting.pop()) not in self._nodes:
+                node = self._nodes[definition] = self._node(self._without_self_choice(definition))
+                waiting += node.edges
+        self._recursive = _in_cycles({d: node.edges for d, node in self._nodes.items()})
+        self._labels = distinct_names({d.key: _label(d) for d in self._nodes})
+        self._constants = distinct_names({d.key: _constant(d) for d in self._nodes})
+        self._expansions: dict[tuple[object, ...], _Expansion] = {}
+
+    def schemas(self) -> list[Schema]:
+        """The finished schema of each root."""
+        return [self._bundle(root) for root in self._roots]
+
+    def _node(self, schema: Schema) -> _Node:
+        edges: list[Definition] = []
+        deepest = 0
+
+        def for_requests(part: Schema, depth: int, read_only: frozenset[str]) -> Schema:
+            nonlocal deepest
+            deepest = max(deepest, depth)
+            if isinstance(part, Named | Spread):
+                return part
+            edges.extend(part[key] for key in ("$ref", SPREAD) if key in part)
+            part, read_only = writable(part, self._graph, read_only)
+            branches = [*part.get("anyOf", ()), *part.get("allOf", ())]
+
+            def descend(inner: Schema) -> Schema:
+                is_branch = any(inner is branch for branch in branches)
+                return for_requests(inner, depth + 1, read_only if is_branch else frozenset())
+
+            return _children(part, descend)
+
+        schema = for_requests(schema, 1, frozenset())
+        return _Node(schema, edges, len(json.dumps(schema, default=lambda _: "")), deepest)
+
+    def _without_self_choice(self, definition: Definition) -> Schema:
+        """Drop alternatives that lead back to their own schema, which no validator can finish."""
+        schema = self._graph.schema_of(definition)
+        waiting, seen = [schema], set()
+        while waiting and schema.keys() & {"anyOf", "allOf"}:
+            part = waiting.pop()
+            waiting += [*part.get("anyOf", ()), *part.get("allOf", ())]
+            if part.get("$ref") is definition:
+                return {
+                    key: value for key, value in schema.items() if key not in ("anyOf", "allOf")
+                }
+            if "$ref" in part and part["$ref"] not in seen:
+                seen.add(part["$ref"])
+                waiting.append(self._graph.schema_of(part["$ref"]))
+        return schema
+
+    def _bundle(self, root: _Node) -> Schema:
+        if not root.edges:
+            return root.schema
+        order = list(_post_order(root.edges, lambda definition: self._nodes[definition].edges))
+        uses = Counter(root.edges + [edge for d in order for edge in self._nodes[d].edges])
+        apart = self._recursive.intersection(order)
+        expanded: dict[Definition, _Expansion] = {}
+        for definition in order:
+            part = expanded[definition] = self._expand_once(definition, expanded, apart)
+            if (uses[definition] > 1 and part.size > _LARGE_PART) or part.depth > _DEEPEST_PART:
+                apart.add(definition)
+        whole = self._expand(root, expanded, apart)
+        needed = _post_order(whole.refers_to, lambda definition: expanded[definition].refers_to)
+        defs = {self._labels[definition.key]: expanded[definition].schema for definition in needed}
+        return whole.schema | {"$defs": dict(sorted(defs.items()))} if defs else whole.schema
+
+    def _expand_once(
+        self, definition: Definition, expanded: dict[Definition, _Expansion], apart: set[Definition]
+    ) -> _Expansion:
+        node = self._nodes[definition]
+        key = (definition, *(None if edge in apart else id(expanded[edge]) for edge in node.edges))
+        if key not in self._expansions:
+            part = self._expansions[key] = self._expand(node, expanded, apart)
+            is_small = part.size <= _WORTH_A_NAME and "properties" not in part.schema
+            is_named = not definition.parts or definition in self._recursive
+            if is_named and not is_small and not isinstance(part.schema, Named):
+                name = self._constants[definition.key]
+                # What a tool repeats differs from tool to tool, and each variant needs a name.
+                if variant := sorted(d.key for d in part.refers_to - self._recursive):
+                    name += f"_{short_hash(repr(variant), 4).upper()}"
+                part.schema = Named(name, part.schema)
+        return self._expansions[key]
+
+    def _expand(
+        self, node: _Node, expanded: dict[Definition, _Expansion], apart: set[Definition]
+    ) -> _Expansion:
+        def substitute(schema: Schema) -> Schema:
+            if isinstance(schema, Named | Spread):
+                return schema
+            if "$ref" not in schema:
+                return _children(schema, substitute)
+            definition = schema["$ref"]
+            notes = {key: value for key, value in schema.items() if key != "$ref"}
+            if definition in apart:
+                pointer = {"$ref": f"#/$defs/{self._labels[definition.key]}"}
+                return _annotated_pointer(pointer, notes)
+            return _derived(expanded[definition].schema, notes)
+
+        schema = substitute(node.schema) if node.edges else node.schema
+        inlined = [expanded[edge] for edge in node.edges if edge not in apart]
+        refers_to = apart.intersection(node.edges).union(*(part.refers_to for part in inlined))
+        if source := schema.pop(SPREAD, None):
+            base = expanded[source]
+            own = schema["properties"]
+            is_named = isinstance(base.schema, Named)
+            schema["properties"] = (
+                Spread(base.schema, own, "properties")  # type: ignore[arg-type]
+                if is_named
+                else own | base.schema["properties"]
+            )
+            if node.edges.count(source) == 1:
+                refers_to.discard(source)
+            refers_to |= base.refers_to
+        size = node.size + sum(part.size for part in inlined)
+        depth = node.depth + max((part.depth - 1 for part in inlined), default=0)
+        return _Expansion(schema, frozenset(refers_to), size, depth)
+
+
+def writable(
+    schema: Schema, graph: SchemaGraph, inherited: frozenset[str] = frozenset()
+) -> tuple[Schema, frozenset[str]]:
+    """`schema` without its read-only properties, and their names."""
+    properties = schema.get("properties", {})
+    read_only = inherited.union(n for n, p in properties.items() if graph.view(p).get("readOnly"))
+    if not read_only and not schema.keys() & {"readOnly", POLYMORPHIC}:
+        return schema, read_only
+    schema = {key: value for key, value in schema.items() if key not in ("readOnly", POLYMORPHIC)}
+    if properties:
+        schema["properties"] = {n: p for n, p in properties.items() if n not in read_only}
+    if required := [name for name in schema.pop("required", ()) if name not in read_only]:
+        schema["required"] = required
+    return schema, read_only
+
+
+def _annotated_pointer(pointer: Schema, notes: Schema) -> Schema:
+    if not notes.pop("nullable", False):
+        return pointer | notes
+    return {"anyOf": [pointer, {"type": "null"}], **notes}
+
+
+def _derived(base: Schema, notes: Schema) -> Schema:
+    if "$ref" in base:
+        return _annotated_pointer(base, notes)
+    schema = annotated(base, notes)
+    own = {key: value for key, value in schema.items() if key not in base or base[key] != value}
+    if not own:
+        return base
+    return Spread(base, own) if isinstance(base, Named) and base.keys() <= schema.keys() else schema
+
+
+def _post_order(
+    starts: Iterable[Definition], edges_of: Callable[[Definition], Iterable[Definition]]
+) -> Iterator[Definition]:
+    """Everything reachable, each after what it points to, without recursion."""
+    seen = set()
+    stack: list[tuple[Definition | None, Iterator[Definition]]] = [(None, iter(starts))]
+    while stack:
+        definition, rest = stack[-1]
+        if (following := next((edge for edge in rest if edge not in seen), None)) is not None:
+            seen.add(following)
+            stack.append((following, iter(edges_of(following))))
+        else:
+            stack.pop()
+            if definition is not None:
+                yield definition
+
+
+def _in_cycles(edges: dict[Definition, list[Definition]]) -> set[Definition]:
+    """The definitions that can reach themselves, by Kosaraju's algorithm."""
+    users: dict[Definition, list[Definition]] = {definition: [] for definition in edges}
+    for definition, targets in edges.items():
+        for target in targets:
+            users[target].append(definition)
+    placed: set[Definition] = set()
+    recursive: set[Definition] = set()
+
+    def unplaced_users(definition: Definition) -> Iterator[Definition]:
+        return (user for user in users[definition] if user not in placed)
+
+    for start in reversed(list(_post_order(edges, edges.__getitem__))):
+        if start not in placed:
+            group = set(_post_order([start], unplaced_users))
+            placed.update(group)
+            if len(group) > 1 or start in edges[start]:
+                recursive |= group
+    return recursive
+
+
+def _label(definition: Definition) -> str:
+    """A short name from the definition's place, fit for a `$defs` key."""
+    if definition.parts:
+        named = (part["$ref"] for part in definition.parts if "$ref" in part)
+        return f"{next(map(_label, named), 'Merged')}_{definition.key[:4]}"
+    file, _, pointer = definition.key.strip().partition("#")
+    steps = [PurePosixPath(file).stem, *pointer.split("/")]
+    name = next((step for step in reversed(steps) if not _STRUCTURAL.fullmatch(step)), "")
+    name = re.sub(r"[^\w.-]+", "_", name.replace("~1", "/"), flags=re.ASCII).strip("_")[-60:]
+    return (name or "Schema") + ("_param" if definition.is_parameter else "")
+
+
+def _constant(definition: Definition) -> str:
+    name = snake_case(_label(definition)).upper()
+    if len(name) > _LONGEST_CONSTANT:
+        name = name[-_LONGEST_CONSTANT:].partition("_")[2] or name[-_LONGEST_CONSTANT:]
+    return f"SCHEMA_{name}" if not name[:1].isalpha() or _OUR_CONSTANTS.fullmatch(name) else name

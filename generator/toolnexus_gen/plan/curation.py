@@ -1,0 +1,141 @@
+"""Choose the operations that become tools, and apply the rules of toolnexus.toml to them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jsonschema_rs
+
+from toolnexus_runtime import Env
+from toolnexus_runtime.errors import ArgumentError
+from toolnexus_runtime.projection import compile_projection
+from toolnexus_runtime.selectors import SelectorError, select
+from toolnexus_runtime.variables import REFERENCE
+
+from ..model import Operation
+from ..options import Options, Rule
+from ..problems import GenerationError, suggestion
+from .arguments import Argument, Arguments
+from .bundling import Bundler
+from .names import LEGAL_NAME, LONGEST_NAME, SERVER_TOOLS
+from .schemas import SchemaGraph
+
+
+@dataclass(eq=False, slots=True)
+class Candidate:
+    """An operation under the name that selectors know it by, with the rules that match it."""
+
+    operation: Operation
+    name: str
+    rules: dict[str, Rule] = field(default_factory=dict)
+
+    @property
+    def tags(self) -> list[str]:
+        return self.operation.tags
+
+    @property
+    def method(self) -> str:
+        return self.operation.method
+
+    @property
+    def path(self) -> str:
+        return self.operation.path
+
+    def setting(self, key: str) -> Any:
+        """The value that the last rule to mention `key` gives it."""
+        values = (getattr(rule, key) for rule in reversed(self.rules.values()))
+        return next((value for value in values if value is not None), None)
+
+
+def choose(candidates: list[Candidate], options: Options) -> list[Candidate]:
+    try:
+        chosen = select(candidates, options.include) if options.include else candidates
+        excluded = set(select(candidates, options.exclude))
+        chosen = [candidate for candidate in chosen if candidate not in excluded]
+        for selector, rule in options.tools.items():
+            matched = select(candidates, [selector])
+            _check_rule(selector, rule, len(set(matched).intersection(chosen)))
+            for candidate in matched:
+                candidate.rules[selector] = rule
+    except SelectorError as error:
+        raise GenerationError(str(error)) from None
+    return chosen
+
+
+def _check_rule(selector: str, rule: Rule, matches: int) -> None:
+    if rule.name is not None:
+        if matches > 1:
+            raise _error(selector, f"sets a name, but matches {matches} tools.")
+        if not LEGAL_NAME.fullmatch(rule.name) or rule.name in SERVER_TOOLS:
+            raise _error(
+                selector,
+                f"has the name '{rule.name}'. A name is up to {LONGEST_NAME} of a-z, 0-9 and _, "
+                f"starts with a letter, and is none of {', '.join(sorted(SERVER_TOOLS))}.",
+            )
+    if rule.select is not None:
+        try:
+            compile_projection(rule.select)
+        except ArgumentError as error:
+            raise _error(selector, f"cannot be used: {error}") from None
+
+
+class Pins:
+    """Hides and pins arguments, and makes sure that each rule had something to act on."""
+
+    def __init__(self, graph: SchemaGraph) -> None:
+        self._graph = graph
+        self._applied: set[tuple[str, str]] = set()
+        self._lacking: dict[tuple[str, str], list[str]] = {}
+        self._known: dict[str, set[str]] = {}
+
+    def apply(self, candidate: Candidate, arguments: Arguments) -> None:
+        wanted: dict[str, Any] = {}
+        for rule in candidate.rules.values():
+            # Hiding never undoes a pin.
+            wanted = dict.fromkeys(rule.hide) | wanted | rule.pin
+        names = {argument.name for argument in arguments}
+        found = set()
+        for name, value in wanted.items():
+            if argument := arguments.find(name):
+                found.add(name)
+                arguments.pin(argument, self._checked(candidate, arguments, argument, value))
+        for selector, rule in candidate.rules.items():
+            self._known.setdefault(selector, set()).update(names)
+            for name in [*rule.hide, *rule.pin]:
+                if name in found:
+                    self._applied.add((selector, name))
+                else:
+                    self._lacking.setdefault((selector, name), []).append(candidate.name)
+
+    def notes(self, options: Options) -> list[str]:
+        notes = []
+        for (selector, name), tools in self._lacking.items():
+            if (selector, name) not in self._applied:
+                hint = suggestion(name, self._known[selector])
+                raise _error(selector, f"names '{name}', which none of its tools takes.{hint}")
+            if name in options.tools[selector].pin:
+                listed = ", ".join(tools[:5]) + (f" and {len(tools) - 5} more" if tools[5:] else "")
+                notes.append(f"The pin on '{name}' does not confine tools that lack it: {listed}.")
+        return notes
+
+    def _checked(
+        self, candidate: Candidate, arguments: Arguments, argument: Argument, value: Any
+    ) -> Any:
+        subject = f"{candidate.name}: the argument '{argument.name}'"
+        if value is None:
+            if argument.required:
+                raise GenerationError(f"{subject} is required, so pin it instead of hiding it.")
+            return None
+        if isinstance(value, str) and (variable := REFERENCE.fullmatch(value)):
+            return Env(variable[1], json=not arguments.takes_text(argument))
+        if isinstance(value, str) and REFERENCE.search(value):
+            raise GenerationError(
+                f"{subject} can be pinned to a value or a whole ${{VAR}}, not both."
+            )
+        (schema,) = Bundler(self._graph, [argument.schema]).schemas()
+        for error in jsonschema_rs.Draft202012Validator(schema).iter_errors(value):
+            raise GenerationError(f"{subject} cannot have its pinned value: {error.message}.")
+        return value
+
+
+def _error(selector: str, complaint: str) -> GenerationError:
+    return GenerationError(f"The rule for '{selector}' {complaint}")

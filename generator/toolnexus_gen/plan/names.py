@@ -1,0 +1,96 @@
+"""Name each operation. The result depends on the set of operations, never on their order."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from toolnexus_runtime.http.request import PLACEHOLDER
+
+from ..model import Operation
+from .words import short_hash, words_of
+
+# With a host's prefix of twelve characters, this makes the 64 that providers allow.
+LONGEST_NAME = 52
+LEGAL_NAME = re.compile(rf"[a-z][a-z0-9_]{{0,{LONGEST_NAME - 1}}}")
+SERVER_TOOLS = frozenset({"search_tools", "describe_tool", "call_tool", "resume_approval"})
+
+_FILLER = frozenset({"a", "an", "the", "for", "of", "api", "using", "controller"})
+_ROUNDS = 5
+
+
+def assign_names(
+    operations: Sequence[Operation], kept: Mapping[str, str], longest: int
+) -> dict[str, str]:
+    """A name for each operation's key. Those in `kept` stay."""
+    names: dict[str, str] = {}
+    taken = set(SERVER_TOOLS)
+    for operation in operations:
+        name = kept.get(operation.key, "")
+        if LEGAL_NAME.fullmatch(name) and len(name) <= longest and name not in taken:
+            names[operation.key] = name
+            taken.add(name)
+    candidates = _candidates(operations, longest)
+    for attempt in range(_ROUNDS):
+        wanted = {key: options[attempt] for key, options in candidates.items() if key not in names}
+        demand = Counter(wanted.values())
+        for key, name in wanted.items():
+            if name and demand[name] == 1 and name not in taken:
+                names[key] = name
+                taken.add(name)
+    for key in candidates.keys() - names.keys():
+        names[key] = f"op_{short_hash(key, 16)}"
+    return names
+
+
+def _candidates(operations: Sequence[Operation], longest: int) -> dict[str, list[str]]:
+    """Each operation's names, best first. An empty one sits a round out."""
+    own_words = {operation.key: _own_words(operation) for operation in operations}
+    shortened = {key: _shortened(words, longest) for key, words in own_words.items()}
+    rivals: dict[str, list[set[str]]] = defaultdict(list)
+    for operation in operations:
+        rivals[shortened[operation.key]].append(set(_path_words(operation.path)))
+    shared = {name: set.intersection(*paths) for name, paths in rivals.items()}
+    candidates = {}
+    for operation in operations:
+        words, short = own_words[operation.key], shortened[operation.key]
+        telling = [word for word in _path_words(operation.path) if word not in shared[short]]
+        full = "_".join(words)
+        candidates[operation.key] = [
+            full if len(full) <= longest else "",
+            short if len(full) > longest else "",
+            _extended(words, telling, longest),
+            _extended(words, [*telling, *words_of(operation.method)], longest),
+            f"{_shortened(words, longest - 7)}_{short_hash(operation.key)}",
+        ]
+    return candidates
+
+
+def _own_words(operation: Operation) -> list[str]:
+    method = words_of(operation.method)
+    words = words_of(operation.operation_id)
+    # What is left of an id in another script says nothing.
+    if not operation.operation_id.isascii() and len("".join(words)) < 3:
+        words = []
+    words = words or [*method, *_path_words(operation.path)]
+    return words if words and words[0][0].isalpha() else [*(method or ["call"]), *words]
+
+
+def _path_words(path: str) -> list[str]:
+    return words_of(PLACEHOLDER.sub(r" by \1 ", path))
+
+
+def _shortened(words: list[str], longest: int) -> str:
+    """Drop repeats and filler, then words after the first: the verb and the end say the most."""
+    if len("_".join(words)) > longest:
+        words = [words[0], *(w for w in dict.fromkeys(words) if w != words[0] and w not in _FILLER)]
+    start, length = 1, len("_".join(words))
+    while length > longest and start < len(words) - 1:
+        length -= len(words[start]) + 1
+        start += 1
+    return "_".join([words[0], *words[start:]])[:longest].rstrip("_")
+
+
+def _extended(words: list[str], extra: list[str], longest: int) -> str:
+    present = _shortened(words, longest).split("_")
+    suffix = "".join(f"_{word}" for word in dict.fromkeys(extra) if word not in present)
+    return _shortened(words, longest - len(suffix)) + suffix if len(suffix) < longest // 2 else ""

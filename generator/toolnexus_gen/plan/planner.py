@@ -1,0 +1,172 @@
+"""Plan a package: one declaration for each chosen operation."""
+
+from collections import Counter
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from toolnexus_runtime import Env
+from toolnexus_runtime.http.layout import JSON, essence, is_json
+from toolnexus_runtime.variables import REFERENCE
+
+from ..model import Api, Operation
+from ..options import Options
+from ..problems import GenerationError, Problems
+from .addresses import Addresses
+from .arguments import Arguments
+from .auth import Credentials
+from .bundling import Bundler
+from .curation import Candidate, Pins, choose
+from .declarations import Constant, Declaration, Plan, Variable
+from .effects import EFFECTS, effects_of, needs_approval, reads_but_sounds_destructive
+from .flags import check_base_url, parse_headers
+from .names import LONGEST_NAME, assign_names
+from .schemas import SchemaGraph
+
+
+def plan_package(
+    api: Api,
+    graph: SchemaGraph,
+    options: Options,
+    prefix: str,
+    kept_names: Mapping[str, str],
+    problems: Problems,
+) -> Plan:
+    """`prefix` starts every variable's name. `kept_names` are those of an earlier run."""
+    key_names = {s.parameter.lower() for s in api.schemes.values() if s.kind == "apiKey"}
+    headers = parse_headers(options.headers, key_names)
+    base_url = check_base_url(options.base_url, key_names) if options.base_url else None
+    names = assign_names(api.operations, kept_names, LONGEST_NAME - len(options.name_prefix))
+    chosen = choose([Candidate(op, names[op.key]) for op in api.operations], options)
+    if not chosen:
+        problems.warn("No operations, so the registry is empty", "paths")
+
+    set_headers = {name.lower() for name in headers}
+    # Whether a parameter is a credential depends on all operations, chosen or not.
+    everything = {op.key: Arguments(op, graph, set_headers) for op in api.operations}
+    credentials = Credentials(api, prefix, options, problems)
+    credentials.find_secret_arguments(list(everything.values()))
+    addresses = Addresses(api, (candidate.operation for candidate in chosen), prefix, base_url)
+    pins = Pins(graph)
+    tools = []
+    for candidate in chosen:
+        arguments = everything[candidate.operation.key]
+        auth = credentials.take(candidate.operation, arguments)
+        pins.apply(candidate, arguments)
+        tools.append(_declare(candidate, arguments, auth, addresses, options))
+    schemas = Bundler(graph, [tool.input_schema for tool in tools]).schemas()
+    for tool, schema in zip(tools, schemas, strict=True):
+        tool.input_schema = schema
+    _refuse_name_clashes(tools)
+
+    return Plan(
+        title=api.title,
+        tools=tools,
+        default_auth=credentials.default(),
+        constants=[*addresses.constants(), *credentials.constants()],
+        headers=Constant("HEADERS", headers) if headers else None,
+        variables=[
+            *addresses.variables,
+            *credentials.variables(),
+            *_own_variables(tools, headers, base_url),
+        ],
+        notes=[
+            *credentials.notes,
+            *pins.notes(options),
+            *_base_path_note(addresses.main.written, base_url),
+            *_deleting_reads_note(chosen, options),
+        ],
+    )
+
+
+def _declare(
+    candidate: Candidate,
+    arguments: Arguments,
+    auth: list[tuple[Constant, ...]],
+    addresses: Addresses,
+    options: Options,
+) -> Declaration:
+    operation = candidate.operation
+    effects = EFFECTS.get(candidate.setting("effects")) or effects_of(operation)
+    confirm = candidate.setting("confirm")
+    return Declaration(
+        name=candidate.setting("name") or options.name_prefix + candidate.name,
+        derived_name=candidate.name,
+        description=candidate.setting("description") or _description(operation),
+        method=operation.method,
+        path=operation.path,
+        tags=operation.tags,
+        effects=effects,
+        confirm=needs_approval(operation, effects, options.confirm) if confirm is None else confirm,
+        base=addresses.of(operation),
+        auth=auth,
+        accept=_accept(operation),
+        params=arguments.params(),
+        body=arguments.body(),
+        input_schema=arguments.input_schema(),
+        pinned=arguments.pinned(),
+        timeout=candidate.setting("timeout"),
+        retries=(candidate.setting("retries") or 0) if effects.idempotent else 0,
+        select=candidate.setting("select"),
+    )
+
+
+def _description(operation: Operation) -> str:
+    summary, details = operation.summary, operation.description
+    parts = [details] if details.startswith(summary.rstrip(".")) else [summary, details]
+    text = "\n\n".join(filter(None, parts)) or operation.key
+    return f"Deprecated. {text}" if operation.deprecated else text
+
+
+def _accept(operation: Operation) -> str | None:
+    """For each kind of success, JSON if it is on offer, and otherwise whatever is."""
+    accepted = []
+    for offered in operation.responses:
+        usable = [t.strip() for t in offered if "/" in t and t.isascii() and t.isprintable()]
+        in_json = [name for name in usable if is_json(name) and "*" not in name]
+        best = min(in_json, key=lambda name: (essence(name) != JSON, ";" in name), default=None)
+        accepted += [best] if best else usable
+    accept = ", ".join(dict.fromkeys(accepted))
+    return None if accept in ("", "*/*") else accept
+
+
+def _refuse_name_clashes(tools: list[Declaration]) -> None:
+    for name, count in Counter(tool.name for tool in tools).items():
+        if count > 1:
+            keys = " and ".join(tool.key for tool in tools if tool.name == name)
+            raise GenerationError(f"{keys} would both be named '{name}'. Give one another name.")
+
+
+def _own_variables(
+    tools: list[Declaration], headers: dict[str, str], base_url: str | None
+) -> list[Variable]:
+    """The variables that the user's own options name."""
+    purposes = dict.fromkeys(REFERENCE.findall(base_url or ""), "part of the base URL")
+    for header, value in headers.items():
+        purposes |= dict.fromkeys(REFERENCE.findall(value), f"part of the header {header}")
+    for tool in tools:
+        pinned = {name: value for name, value in tool.pinned.items() if isinstance(value, Env)}
+        purposes |= {value.name: f"the pinned '{name}'" for name, value in pinned.items()}
+    return [Variable(name, purpose, required=True) for name, purpose in purposes.items()]
+
+
+def _base_path_note(server: str, base_url: str | None) -> list[str]:
+    path = (
+        "/" + server.partition("://")[2].partition("/")[2] if "://" in server else server
+    ).rstrip("/")
+    if base_url and path and "${" not in base_url and not urlsplit(base_url).path:
+        return [f"--base-url replaces the whole address, and the document's own ends in {path}."]
+    return []
+
+
+def _deleting_reads_note(chosen: list[Candidate], options: Options) -> list[str]:
+    names = [
+        candidate.name
+        for candidate in chosen
+        if reads_but_sounds_destructive(candidate.operation)
+        and candidate.setting("confirm") is None
+        and candidate.setting("effects") is None
+    ]
+    if not names or options.confirm == "none":
+        return []
+    advice = 'If they are, give them `effects = "destructive"` in toolnexus.toml.'
+    return [f"These GETs need no approval, but sound destructive: {', '.join(names)}. {advice}"]

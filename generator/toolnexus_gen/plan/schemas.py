@@ -1,0 +1,248 @@
+"""Convert a document's schemas into a graph of JSON Schemas.
+
+A reference becomes `{"$ref": Definition}`, and so does every `allOf`. A definition is worked out
+only when it is looked at, which keeps recursion finite and leaves response schemas unread.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+from ..document.refs import Document, is_ref
+from ..document.values import as_dict, as_flag, as_list, as_text
+from ..problems import GenerationError, Problems
+from .keywords import Schema, own_keywords, types_of, with_null
+from .merging import merge
+from .words import short_hash
+
+# Marks a base type whose subtypes add properties. It never reaches a tool's schema.
+POLYMORPHIC = "polymorphic"
+
+_DEEPEST_INLINE = 32
+_LONGEST_CHAIN = 48
+_MOST_MERGERS = 100_000
+_ANNOTATIONS = frozenset(("description", "deprecated", "readOnly", "nullable", "default"))
+_NOT_CARRIED = frozenset(
+    ("if", "contains", "dependentRequired", "dependentSchemas", "dependencies", "$dynamicRef")
+)
+_SIMPLE_NOT = frozenset(("required", "enum", "const", "type"))
+_TOO_DEEP = "Schema nests too deeply; loosened"
+
+
+@dataclass(eq=False, slots=True)
+class Definition:
+    """A schema that others point to. `parts` are those of a merger; the rest have a place."""
+
+    key: str
+    build: Callable[[], Schema]
+    parts: tuple[Schema, ...] = ()
+    is_parameter: bool = False
+    schema: Schema | None = None
+
+
+class SchemaGraph:
+    def __init__(self, document: Document, problems: Problems) -> None:
+        self._document = document
+        self._problems = problems
+        self._definitions: dict[str, Definition] = {}
+        self._building: list[Definition] = []
+        self._mergers = 0
+
+    def convert(self, raw: Any, place: str, depth: int = 0) -> Schema:
+        def warn(kind: str, detail: str = "") -> None:
+            self._problems.warn(kind, place, detail)
+
+        if not isinstance(raw, dict):
+            if raw is not None and not isinstance(raw, bool):
+                warn("Not a schema; any value is accepted", str(raw)[:40])
+            return {}
+        if depth > _DEEPEST_INLINE:
+            warn(_TOO_DEEP)
+            return {}
+        child = partial(self.convert, place=place, depth=depth + 1)
+        parts = [self._reference(raw, place)] if is_ref(raw) else []
+        own: Schema = {}
+        # Before 3.1, the keywords beside a `$ref` do not count.
+        if not parts or (len(raw) > 1 and self._document.version >= "3.1"):
+            own = own_keywords(raw, warn)
+            self._add_items(own, raw, child)
+            self._add_properties(own, raw, child, place)
+            parts += [child(part) for part in as_list(raw.get("allOf"))]
+            parts += self._add_choices(own, raw, child)
+            self._add_rare_keywords(own, raw, child, warn)
+        notes = self._annotations(raw, place)
+        if parts:
+            notes = {k: own.pop(k) for k in _ANNOTATIONS.intersection(own)} | notes
+            own = self.combine([*parts, own])
+        return annotated(own, notes)
+
+    def parameter(self, component: str, build: Callable[[], Schema]) -> Schema:
+        """A reference to the schema of a parameter that operations share."""
+        definition = Definition(f"{component} ", build, is_parameter=True)
+        return {"$ref": self._definitions.setdefault(definition.key, definition)}
+
+    def combine(self, schemas: list[Schema]) -> Schema:
+        """A schema for the values that satisfy all of `schemas`."""
+        parts: dict[str, Schema] = {}
+        notes: Schema = {}
+        for schema in schemas:
+            notes |= {key: value for key, value in schema.items() if key in _ANNOTATIONS}
+            bare = {key: value for key, value in schema.items() if key not in _ANNOTATIONS}
+            for part in (bare["$ref"].parts if "$ref" in bare else ()) or (bare,):
+                parts[json.dumps(part, default=lambda definition: definition.key)] = part
+        parts.pop("{}", None)
+        if len(parts) <= 1:
+            return annotated(next(iter(parts.values()), {}), notes)
+        key = short_hash("".join(parts), 24)
+        if key not in self._definitions:
+            self._mergers += 1
+            if self._mergers > _MOST_MERGERS:
+                raise GenerationError(
+                    f"{self._document.sources.name}: its allOf schemas expand beyond the limit of "
+                    f"{_MOST_MERGERS:,} combinations."
+                )
+            members = tuple(parts.values())
+            self._definitions[key] = Definition(key, partial(self._merged, members), members)
+        return {"$ref": self._definitions[key], **notes}
+
+    def schema_of(self, definition: Definition) -> Schema:
+        if definition.schema is None:
+            if definition in self._building or len(self._building) > _LONGEST_CHAIN:
+                place = next((d.key for d in reversed(self._building) if not d.parts), "a schema")
+                self._problems.warn("allOf includes itself or is endless; loosened", place)
+                return {}
+            self._building.append(definition)
+            schema = definition.build()
+            definition.schema = self.view(schema) if _is_merger(schema) else schema
+            self._building.pop()
+        return definition.schema
+
+    def view(self, schema: Schema) -> Schema:
+        """`schema` with any reference at its top replaced by what it stands for."""
+        notes: Schema = {}
+        seen = set()
+        while "$ref" in schema and schema["$ref"] not in seen:
+            seen.add(schema["$ref"])
+            notes = {key: value for key, value in schema.items() if key != "$ref"} | notes
+            schema = self.schema_of(schema["$ref"])
+        return annotated({} if "$ref" in schema else schema, notes)
+
+    def _reference(self, raw: Schema, place: str) -> Schema:
+        target = self._document.target(raw)
+        if target is None:
+            self._problems.warn("Dangling $ref; any value is accepted", place, raw["$ref"])
+            return {}
+        if target.place not in self._definitions:
+            build = partial(self.convert, target.value, target.place)
+            self._definitions[target.place] = Definition(target.place, build)
+        return {"$ref": self._definitions[target.place]}
+
+    def _merged(self, parts: tuple[Schema, ...]) -> Schema:
+        views = []
+        for part in parts:
+            view = dict(self.view(part))
+            view.pop(POLYMORPHIC, None)
+            # A subtype that extends the list of subtypes is one of them, not any of them.
+            if any(branch.get("$ref") in self._building for branch in view.get("anyOf", ())):
+                del view["anyOf"]
+            views.append(view)
+        return reduce(partial(merge, combine=self.combine), views)
+
+    def _annotations(self, raw: Schema, place: str) -> Schema:
+        notes: Schema = {}
+        text = raw.get("description") or ("const" in raw and raw.get("title")) or None
+        if description := as_text(self._document.follow(text, place)).strip():
+            notes["description"] = description
+        for key in ("deprecated", "readOnly", "nullable", "x-nullable"):
+            if key in raw and as_flag(raw[key]):
+                notes[key.removeprefix("x-")] = True
+        return notes
+
+    def _add_items(self, schema: Schema, raw: Schema, child: Callable[[Any], Schema]) -> None:
+        types = types_of(schema)
+        if "array" not in types and (types or not raw.keys() & {"items", "prefixItems"}):
+            return
+        items = raw.get("items")
+        if "prefixItems" in raw or isinstance(items, list):
+            positions = as_list(raw.get("prefixItems"))
+            is_closed = items is False or len(positions) == raw.get("maxItems")
+            options = positions if is_closed else [*positions, *as_list(items or {})]
+            items = {"anyOf": options} if all(options) else {}
+        elif raw.get("enum") and "enum" not in schema and not is_ref(items):
+            items = {"enum": raw["enum"]} | as_dict(items)  # Meant for the items.
+        schema["items"] = child(items)
+
+    def _add_properties(
+        self, schema: Schema, raw: Schema, child: Callable[[Any], Schema], place: str
+    ) -> None:
+        types = types_of(schema)
+        if types and "object" not in types:
+            return
+        if declared := as_dict(self._document.follow(raw.get("properties"), place)):
+            schema["properties"] = {
+                as_text(name): child(value)
+                for name, value in declared.items()
+                if value is not False
+            }
+        if isinstance(raw.get("required"), list) and raw["required"]:
+            schema["required"] = list(dict.fromkeys(map(as_text, raw["required"])))
+        others = raw.get("additionalProperties", raw.get("unevaluatedProperties") or None)
+        if patterned := list(as_dict(raw.get("patternProperties")).values()):
+            is_open = others is None or others is True
+            others = True if is_open else {"anyOf": patterned + ([others] if others else [])}
+        if isinstance(others, dict):
+            schema["additionalProperties"] = child(others) or True
+        elif others is not None:
+            schema["additionalProperties"] = as_flag(others)
+        if "discriminator" in raw and not raw.keys() & {"oneOf", "anyOf"}:
+            schema[POLYMORPHIC] = True
+
+    def _add_choices(
+        self, schema: Schema, raw: Schema, child: Callable[[Any], Schema]
+    ) -> list[Schema]:
+        """`oneOf` becomes `anyOf`, since branches often overlap. Returns what is left to merge."""
+        parts = []
+        for key in ("oneOf", "anyOf"):
+            branches = [child(branch) for branch in as_list(raw.get(key)) if branch is not False]
+            if len(branches) == 1 and "properties" not in branches[0]:
+                parts.append(branches[0])
+            elif branches and "anyOf" in schema:
+                parts.append({"anyOf": branches})
+            elif branches:
+                schema["anyOf"] = branches
+        # With alternatives beside it, this would forbid the properties that they add.
+        if "anyOf" in schema and schema.get("additionalProperties") is False:
+            del schema["additionalProperties"]
+        return parts
+
+    def _add_rare_keywords(
+        self,
+        schema: Schema,
+        raw: Schema,
+        child: Callable[[Any], Schema],
+        warn: Callable[[str, str], None],
+    ) -> None:
+        dropped = set(_NOT_CARRIED.intersection(raw))
+        if "not" in raw:
+            # Loosening what is forbidden would tighten the whole, so only an exact copy will do.
+            forbidden = as_dict(raw["not"])
+            if forbidden and forbidden.keys() <= _SIMPLE_NOT and child(forbidden) == forbidden:
+                schema["not"] = forbidden
+            else:
+                dropped.add("not")
+        for key in sorted(dropped):
+            warn("Constraint that hosts cannot take; left to the API", key)
+
+
+def annotated(schema: Schema, notes: Schema) -> Schema:
+    """`schema` with descriptions and flags on top. On a reference, `nullable` has to wait."""
+    if not notes:
+        return schema
+    schema = schema | notes
+    return with_null(schema) if "$ref" not in schema and schema.pop("nullable", False) else schema
+
+
+def _is_merger(schema: Schema) -> bool:
+    return "$ref" in schema and bool(schema["$ref"].parts)

@@ -1,0 +1,46 @@
+"""What a run found and did."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from .emit.diff import Change
+from .plan.declarations import Variable
+from .problems import Problem
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSummary:
+    """`effect` is "read", "write" or "destructive"."""
+
+    name: str
+    method: str
+    path: str
+    effect: str
+    requires_approval: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """`stale` lists the files that differed from what the run generates, and `edited` those of
+    them that someone had changed by hand. `changes` is empty on a first run.
+    """
+
+    title: str
+    output: Path
+    written: bool
+    tools: list[ToolSummary]
+    changes: list[Change]
+    stale: list[str]
+    edited: list[str]
+    variables: list[Variable]
+    warnings: list[Problem]
+    notes: list[str]
+
+    @property
+    def up_to_date(self) -> bool:
+        """Whether the package needed no change."""
+        return not self.stale
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"output": str(self.output), "up_to_date": self.up_to_date}

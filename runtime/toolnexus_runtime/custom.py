@@ -1,0 +1,16 @@
+"""Hand-written tools that live inside a generated package."""
+
+import importlib
+import importlib.util
+
+from .registry import Registry
+from .tool import Tool
+
+
+def add_custom_tools(registry: Registry, package: str) -> None:
+    """Add the tools at the top level of the package's `custom` module, if it has one."""
+    name = f"{package}.custom"
+    if importlib.util.find_spec(name) is not None:
+        for value in vars(importlib.import_module(name)).values():
+            if isinstance(value, Tool):
+                registry.add(value)

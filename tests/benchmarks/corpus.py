@@ -1,0 +1,82 @@
+"""Generate every document of a corpus, check the result, and print a table.
+
+    python -m tests.benchmarks.corpus DIR
+
+A corpus.tsv in or beside DIR lists the documents (`file`) and their `operations`. Without one,
+each JSON and YAML file at the top of DIR is a document.
+"""
+
+import csv
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.schema_rules import faults_of, ruff_complaints
+from toolnexus_gen import GenerationError, generate
+from toolnexus_gen.cli.packages import load_registry
+
+SHARED_INDEX = Path(__file__).parents[3] / "shared" / "corpus.tsv"
+
+
+def documents(corpus):
+    """(path, ref_root, expected number of operations or None) for each document."""
+    corpus = Path(corpus)
+    corpus = corpus / "corpus" if (corpus / "corpus").is_dir() else corpus
+    for index in (corpus / "corpus.tsv", corpus.parent / "corpus.tsv", SHARED_INDEX):
+        if index.is_file():
+            with index.open(encoding="utf-8") as file:
+                rows = list(csv.DictReader(file, delimiter="\t"))
+            if all((corpus / row["file"]).is_file() for row in rows):
+                return [(corpus / row["file"], corpus, int(row["operations"])) for row in rows]
+    files = (path for path in corpus.iterdir() if path.suffix in (".json", ".yaml", ".yml"))
+    return [(path, corpus, None) for path in sorted(files)]
+
+
+def examine(path, ref_root, expected, output):
+    """The table's row, and the faults found."""
+    started = time.process_time()
+    try:
+        report = generate(path, output, ref_root=ref_root)
+    except GenerationError as error:
+        return ("-",) * 4, [str(error)]
+    seconds = time.process_time() - started
+    registry = load_registry([str(output)])
+    faults = [f"{tool.name}: {fault}" for tool in registry for fault in faults_of(tool)]
+    if expected not in (None, len(registry)):
+        faults.append(f"{len(registry)} tools for {expected} operations")
+    faults += ruff_complaints(output).splitlines()
+    size = sum(file.stat().st_size for file in output.glob("*.py"))
+    return (len(registry), len(report.warnings), size // 1000, f"{seconds:.2f}"), faults
+
+
+def main(corpus):
+    row = "{:<46}{:>11}{:>7}{:>10}{:>8}{:>8}  {}".format
+    print(row("document", "operations", "tools", "warnings", "KB", "CPU s", "result"))
+    failed = tools = 0
+    listed = documents(corpus)
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, (path, ref_root, expected) in enumerate(listed):
+            figures, faults = examine(path, ref_root, expected, Path(scratch, f"api{number}_tools"))
+            name = os.path.relpath(path, ref_root)
+            print(
+                row(
+                    name,
+                    "?" if expected is None else expected,
+                    *figures,
+                    "FAIL" if faults else "ok",
+                )
+            )
+            for fault in faults[:12]:
+                print(f"    {fault[:200]}")
+            failed += bool(faults)
+            tools += 0 if figures[0] == "-" else figures[0]
+    print(f"{tools} tools\n{len(listed) - failed} passed, {failed} failed")
+    return 1 if failed or not listed else 0
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("Usage: make corpus CORPUS=dir")
+    sys.exit(main(sys.argv[1]))
