@@ -4,6 +4,7 @@ A tool's value is on a scale where the best match for a step is worth 1.
 """
 
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .english import PEOPLE
@@ -18,19 +19,20 @@ _WORD_ALREADY_SERVED = 0.75
 _SECOND_WRITE = 0.7
 _LATER_STEP = 0.95
 _OTHER_API = 0.5
-_IGNORES_THE_NAME = 0.55
+_IGNORES_THE_NAME = 0.45
 _MINOR_KIND = 0.1
 # What a helper is worth, as a share of the tool that it helps.
 _SOURCE_OF_NAMED = 1.0
 _SOURCE_OF_UNNAMED = 0.6
 _SECOND_SOURCE = 0.45
 _OUTER_ID = 0.8
-_RECORD_FOR_UNKNOWN_WORD = 0.6
+_RECORD_FOR_UNKNOWN_WORD = 0.5
 _ANY_READER = 0.2
 # What a search is worth before any tool asks for it.
 _FIRST_SEARCH = 0.75
 _FURTHER_SEARCHES = (0.4, 0.35, 0.25)
 _SEARCH_FOR_PERSON = 0.75
+_OVERLOOKED_WORD = 0.5
 _BOTH_MATCH_AND_HELPER = 0.2
 
 
@@ -45,6 +47,16 @@ class _Step:
         value = sum(part * self.worth.get(word, 1) for word, part in match.parts.items())
         repeats = self.has_write and "read" not in match.profile.actions
         return value * match.fit * self.scale * (_SECOND_WRITE if repeats else 1)
+
+    def overlooked(self) -> Iterator[Profile]:
+        """The best tool for each word that no pick has matched, however the rest outweigh it."""
+        best: dict[str, Match] = {}
+        for match in self.matches:
+            for word in match.topics - self.worth.keys():
+                known = best.setdefault(word, match)
+                if match.parts[word] * match.fit > known.parts[word] * known.fit:
+                    best[word] = match
+        return (match.profile for match in best.values())
 
     def serve(self, profile: Profile) -> None:
         match = next((match for match in self.matches if match.profile is profile), None)
@@ -119,6 +131,10 @@ class Choice:
         has_search = any(profile.is_search for profile in self.taken)
         guesses = _FURTHER_SEARCHES if has_search else (_FIRST_SEARCH,)
         helping = dict(zip(self._searches, guesses, strict=False))
+        apis = {profile.api for profile in self.taken}
+        for step in self._steps:
+            overlooked = (profile for profile in step.overlooked() if profile.api in apis)
+            helping = dict.fromkeys(overlooked, _OVERLOOKED_WORD) | helping
         return helping | {p: max(v, helping.get(p, 0)) for p, v in self._helpers.items()}
 
     def _want(self, profile: Profile, value: float) -> None:

@@ -6,7 +6,7 @@ import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .english import ANSWERS, SYNONYMS
 from .profile import Profile
@@ -53,6 +53,8 @@ class Match:
     profile: Profile
     parts: dict[str, float]
     fit: float
+    # Those of the step's own words that name the tool's subject.
+    topics: set[str] = field(default_factory=set)
 
     @property
     def score(self) -> float:
@@ -79,11 +81,14 @@ class Relevance:
         wanted = _weighted_words(step, others)
         gains: dict[str, dict[Profile, float]] = {}
         said: dict[str, float] = {}
+        topics: dict[str, set[str]] = {}
         for word, weight in wanted.items():
             if readings := {
                 one: weight * near for one, near in self._readings(word, weight).items()
             }:
                 gains[word] = self._gains(readings)
+                if weight == 1 and word not in ANSWERS:
+                    topics[word] = set(readings)
                 said |= {one: max(said.get(one, 0), min(1, 1.5 * w)) for one, w in readings.items()}
         # Only the step's own words choose candidates, which keeps a long request quick.
         own = [gain for word, gain in gains.items() if word in step.words]
@@ -99,7 +104,11 @@ class Relevance:
             )
             for profile in sorted(totals, key=totals.__getitem__, reverse=True)[:_ROUGH_CANDIDATES]
         ]
-        return heapq.nlargest(_CANDIDATES, found, key=lambda match: match.score)
+        best = heapq.nlargest(_CANDIDATES, found, key=lambda match: match.score)
+        for match in best:
+            subject = match.profile.subject
+            match.topics = {w for w, terms in topics.items() if not terms.isdisjoint(subject)}
+        return best
 
     def _readings(self, word: str, weight: float) -> dict[str, float]:
         """The indexed terms that `word` may stand for, and how closely."""
