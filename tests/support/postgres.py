@@ -1,0 +1,68 @@
+"""A PostgreSQL cluster of the tests' own, which listens only on a socket in its folder."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+from tests.support.needs import require
+
+
+def _programs():
+    found = [
+        shutil.which("initdb"),
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[::-1],
+    ]
+    initdb = require(next(filter(None, found), None), "PostgreSQL's initdb is not installed.")
+    return Path(initdb).resolve().parent
+
+
+class Cluster:
+    def __init__(self):
+        self._programs = _programs()
+        self._folder = tempfile.mkdtemp(prefix="pg")
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+
+    def __enter__(self):
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=tests", "--encoding=UTF8")
+        self.start()
+        return self
+
+    def __exit__(self, *exc_info):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        options = f"-F -c listen_addresses='' -k {self._folder}"
+        self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
+
+    def crash(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def new_database(self):
+        import psycopg
+
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def _url(self, database):
+        return f"postgresql://tests@/{database}?host={self._folder}"
+
+    def _run(self, program, *arguments):
+        done = subprocess.run(
+            [self._programs / program, *arguments],
+            env={"PGDATA": f"{self._folder}/data", "LC_ALL": "C", "PATH": os.defpath},
+            cwd=self._folder,
+            user=self._user,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
