@@ -1,0 +1,140 @@
+"""From an OpenAPI document to an approved tool call, on loopback. `make demo` runs this."""
+
+import asyncio
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+import tempfile
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from mcp_types import TextContent
+
+from samples import depot_api
+
+DOCUMENT = Path(__file__).with_name("depot.yaml")
+COMMAND = (sys.executable, "-m", "toolnexus_gen")
+AGENT_TOKEN, REVIEWER_TOKEN = secrets.token_urlsafe(), secrets.token_urlsafe()
+
+
+def step(title: str) -> None:
+    print(f"\n{title}\n")
+
+
+def show(text: str, indent: int = 3) -> None:
+    print(textwrap.indent(text.rstrip(), " " * indent))
+
+
+def generate(folder: str) -> None:
+    show("$ toolnexus-gen samples/depot.yaml")
+    command = [*COMMAND, str(DOCUMENT)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    show(done.stdout + done.stderr)
+    if done.returncode:
+        sys.exit(done.returncode)
+
+
+@contextmanager
+def serving(folder: str, api_url: str) -> Iterator[str]:
+    """Run `toolnexus-gen serve` on a free port, and give its address."""
+    variables = {
+        "DEPOT_TOOLS_BASE_URL": api_url,
+        "DEPOT_TOOLS_AUTH_TOKEN": depot_api.TOKEN,
+        "TOOLNEXUS_AGENT_TOKEN": AGENT_TOKEN,
+        "TOOLNEXUS_REVIEWER_TOKEN": REVIEWER_TOKEN,
+        "no_proxy": "127.0.0.1",
+    }
+    command = [*COMMAND, "serve", "depot_tools", "--port", "0", "--store", "approvals.db"]
+    with subprocess.Popen(
+        command, cwd=folder, env=os.environ | variables, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            said = ""
+            for line in server.stderr or ():
+                said += line
+                if address := re.search(r"(http://127\.0\.0\.1:\d+)/mcp", line):
+                    break
+            else:
+                sys.exit(f"The server did not start.\n{said}")
+            yield address[1]
+        finally:
+            server.terminate()
+            server.communicate()
+
+
+def visitor(url: str, token: str) -> httpx2.AsyncClient:
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx2.AsyncClient(base_url=url, headers=headers, timeout=30, trust_env=False)
+
+
+async def call(mcp: Client, tool: str, **arguments: Any) -> str:
+    """Call a tool, show what the model would see, and return the main text."""
+    show(f"> {tool} {json.dumps(arguments)}")
+    result = await mcp.call_tool(tool, arguments)
+    texts = [block.text for block in result.content if isinstance(block, TextContent)]
+    show(("(error) " if result.is_error else "") + "\n".join(texts), indent=5)
+    return texts[0]
+
+
+async def work(mcp: Client) -> int:
+    step("3. An agent connects with the official MCP client, and works.")
+    show("Tools: " + ", ".join(tool.name for tool in (await mcp.list_tools()).tools))
+    await call(mcp, "list_items", label=["fastener"], per_page=1)
+    item_id: int = json.loads(await call(mcp, "create_item", name="Hand truck", quantity=3))["id"]
+    manual = {"filename": "manual.txt", "text": "Tilt, then push."}
+    await call(mcp, "upload_file", item_id=item_id, file=manual)
+    await call(mcp, "download_file", item_id=item_id, filename="manual.txt")
+
+    step("4. A bad call is explained, and never reaches the API.")
+    await call(mcp, "update_item", item_id=item_id, quantiy=5)
+    return item_id
+
+
+async def delete(mcp: Client, reviewer: httpx2.AsyncClient, item_id: int) -> None:
+    step("5. A dangerous call waits for a person.")
+    approval_id = (await call(mcp, "delete_item", item_id=item_id)).split()[-1]
+    await call(mcp, "get_item", item_id=item_id)
+
+    step("6. The reviewer sees the exact request, and approves it.")
+    record = (await reviewer.get(f"/approvals/{approval_id}")).raise_for_status().json()
+    show(record["request"])
+    decision = await reviewer.post(f"/approvals/{approval_id}/decide", json={"approved": True})
+    show(f"Decision: {decision.raise_for_status().json()['status']}")
+
+    step("7. The agent comes back, and the call runs once.")
+    await call(mcp, "resume_approval", approval_id=approval_id)
+    await call(mcp, "get_item", item_id=item_id)
+
+
+async def visit(url: str) -> None:
+    async with (
+        visitor(url, AGENT_TOKEN) as agent,
+        visitor(url, REVIEWER_TOKEN) as reviewer,
+        Client(streamable_http_client(f"{url}/mcp", http_client=agent)) as mcp,
+    ):
+        await delete(mcp, reviewer, await work(mcp))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, depot_api.running() as api_url:
+        step("1. Generate tools from the Depot API's document, in a temporary folder.")
+        generate(folder)
+        step("2. Start the API, and serve its tools behind bearer tokens.")
+        show("$ toolnexus-gen serve depot_tools")
+        with serving(folder, api_url) as url:
+            show(f"The API is at {api_url}, and MCP at {url}/mcp.")
+            asyncio.run(visit(url))
+    step("Done, and everything is stopped. The same tools are in samples/depot_tools, to read.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Real Gitea and Jupyter servers on loopback, installed when they are missing."""
+
+import os
+import pwd
+import re
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import urllib.request
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.installs import cached, pip_install
+from tests.support.needs import require
+from tests.support.serving import PATIENCE_SECONDS, eventually
+
+GITEA_USER = "tester"
+GITEA_SETTINGS = """
+RUN_MODE = prod
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = Warn
+"""
+
+
+@dataclass
+class Service:
+    url: str
+    token: str
+    folder: Path
+
+    def fetch(self, path):
+        """What the service itself says, with no tool in between."""
+        headers = {"Authorization": f"token {self.token}"}
+        request = urllib.request.Request(self.url + path, headers=headers)
+        with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as response:
+            return response.read()
+
+
+@contextmanager
+def _process(command, **options):
+    with subprocess.Popen(command, start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def _conda_install(folder, requirement):
+    micromamba = require(shutil.which("micromamba"), "Needs gitea or micromamba on PATH.")
+    create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+    subprocess.run([micromamba, *create, "--prefix", folder, requirement], check=True)
+
+
+def _unprivileged(home):
+    """Options for a process that Gitea agrees to run in, which is any but root's."""
+    options = {"cwd": home, "env": {"PATH": os.environ["PATH"], "HOME": str(home)}}
+    if os.geteuid() != 0:
+        return options
+    nobody = pwd.getpwnam("nobody")
+    for path in (home, *home.rglob("*")):
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    return options | {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+@contextmanager
+def gitea_server():
+    installed = shutil.which("gitea") or cached("gitea", "gitea=1.25", _conda_install) / "bin/gitea"
+    # Another user can enter neither pytest's folders nor, perhaps, the checkout.
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
+        home, port = Path(folder), listener.getsockname()[1]
+        (home / "app.ini").write_text(GITEA_SETTINGS.format(port=port))
+        gitea = [shutil.copy(installed, home), "--work-path", home, "--config", home / "app.ini"]
+        options = _unprivileged(home)
+
+        def run(words):
+            return subprocess.check_output([*gitea, *words.split()], text=True, **options)
+
+        run("migrate")
+        user = f"--username {GITEA_USER}"
+        run(f"admin user create {user} --email tester@example.com --random-password --admin")
+        token = run(f"admin user generate-access-token {user} --scopes all --raw").split()[-1]
+        # Gitea takes over our socket as descriptor 3, so no other program can get the port.
+        # It then sends SIGTERM to its parent, which must therefore be a shell and not pytest.
+        options["env"]["LISTEN_FDS"] = "1"
+        web = ["sh", "-c", 'trap : TERM; "$@" 3<&0 </dev/null; exit', "sh", *gitea, "web"]
+        with _process(web, stdin=listener, **options):
+            service = Service(f"http://127.0.0.1:{port}", token, home)
+            service.fetch("/api/healthz")
+            yield service
+
+
+@contextmanager
+def jupyter_server(folder):
+    programs = cached("jupyter", "jupyter-server>=2,<3", pip_install) / "bin"
+    root, log, token = folder / "root", folder / "log", secrets.token_hex()
+    root.mkdir()
+    command = [
+        *(programs / "python", "-m", "jupyter_server", "--allow-root", "--no-browser"),
+        *("--ip=127.0.0.1", "--port=0", "--ServerApp.terminals_enabled=False"),
+    ]
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder), "JUPYTER_TOKEN": token}
+    with log.open("w") as file, _process(command, cwd=root, env=env, stderr=file) as process:
+
+        def address():
+            assert process.poll() is None, log.read_text()
+            return re.search(r"(http://127\.0\.0\.1:[1-9]\d*)/", log.read_text())
+
+        yield Service(eventually(address)[1], token, root)
