@@ -83,7 +83,10 @@ def _unprivileged(home):
 def gitea_server():
     installed = shutil.which("gitea") or cached("gitea", "gitea=1.25", _conda_install) / "bin/gitea"
     # Another user can enter neither pytest's folders nor, perhaps, the checkout.
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+    ):
         home, port = Path(folder), listener.getsockname()[1]
         (home / "app.ini").write_text(GITEA_SETTINGS.format(port=port))
         gitea = [shutil.copy(installed, home), "--work-path", home, "--config", home / "app.ini"]

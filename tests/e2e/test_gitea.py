@@ -112,7 +112,9 @@ async def test_an_attachment_comes_back_as_the_same_bytes(client, repo):
         client, "issue_create_issue_attachment", **repo, index=issue["number"], attachment=file
     )
     assert (stored["name"], stored["size"]) == ("dätä 1.zip", len(BINARY))
-    assert blob_of(await client.call_tool("download_attachment", {"uuid": stored["uuid"]})) == BINARY
+    assert (
+        blob_of(await client.call_tool("download_attachment", {"uuid": stored["uuid"]})) == BINARY
+    )
 
 
 async def test_a_repository_is_deleted_only_after_approval(client, repo, package, variables):

@@ -42,5 +42,8 @@ async def test_an_installed_copy_generates_and_serves(tmp_path, monkeypatch, sou
 
         monkeypatch.setattr("tests.support.serving.COMMAND", [program])
         with Server("depot_tools", env=env | TOKENS, cwd=tmp_path) as server:
-            assert "Dolly" in server.caller(AGENT).call("get_item", {"item_id": 4})["content"][0]["text"]
+            assert (
+                "Dolly"
+                in server.caller(AGENT).call("get_item", {"item_id": 4})["content"][0]["text"]
+            )
             assert server.caller().get("/review").status == 200

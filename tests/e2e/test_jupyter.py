@@ -35,8 +35,12 @@ async def test_files_are_written_read_renamed_and_deleted(jupyter, package):
 
         await contents("put", "work", body={"type": "directory"})
         data = base64.b64encode(b"\x00\xff").decode()
-        await contents("put", "work/a.bin", body={"type": "file", "format": "base64", "content": data})
-        await contents("put", "work/é 1.txt", body={"type": "file", "format": "text", "content": "é"})
+        await contents(
+            "put", "work/a.bin", body={"type": "file", "format": "base64", "content": data}
+        )
+        await contents(
+            "put", "work/é 1.txt", body={"type": "file", "format": "text", "content": "é"}
+        )
         assert (await contents("get", "work/é 1.txt", content=1))["content"] == "é"
 
         await contents("patch", "work/é 1.txt", body={"path": "work/b.txt"})

@@ -1,13 +1,16 @@
 """Report what openapi-spec-validator finds. A fifth of real documents fail it, so it only warns."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
 from itertools import islice
+from operator import getitem
 from typing import Any
 
 from ..problems import Problems
-from .refs import Document
+from .refs import Document, is_ref
 
 _KIND = "Not valid OpenAPI; read leniently"
+_MISPLACED_REF = "it has a $ref where OpenAPI allows none, which was followed"
 _MOST_FINDINGS = 1000
 _LONGEST_MESSAGE = 160
 
@@ -40,6 +43,10 @@ def validate(document: Document, problems: Problems, *, fully: bool) -> None:
         else:
             findings = validator.schema_validator.iter_errors(document.root)
         for finding in islice(findings, _MOST_FINDINGS):
+            if is_ref(reduce(getitem, finding.path, document.root)):
+                # Documents in many files do this throughout, so it is said once.
+                problems.warn(_KIND, document.sources.name, _MISPLACED_REF)
+                continue
             pointer = "/".join(str(step).replace("/", "~1") for step in finding.path)
             problems.warn(_KIND, f"#/{pointer}", _brief(finding.message))
     except Exception as error:  # noqa: BLE001 - on a bad document the validator raises anything

@@ -37,10 +37,12 @@ def measure_drift(folder: Path, files: dict[str, str], previous: Manifest | None
         found = file_hash(data)
         if name in files and found == file_hash(files[name].encode()):
             continue
+        is_untouched, is_marked = found == recorded.get(name), MARK.encode() in data[:200]
+        if name not in files and not is_untouched and not is_marked:
+            continue
         (drift.to_write if name in files else drift.to_remove).append(name)
-        if name != MANIFEST_NAME and found != recorded.get(name):
-            is_ours = name in recorded or MARK.encode() in data[:200]
-            (drift.edited if is_ours else drift.foreign).append(name)
+        if name != MANIFEST_NAME and not is_untouched:
+            (drift.edited if name in recorded or is_marked else drift.foreign).append(name)
     return drift
 
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from toolnexus_runtime import Body, Encoding, Param
 from toolnexus_runtime.http.layout import STYLES, Location, is_json
+from toolnexus_runtime.http.request import SAFE_METHODS
 
 from ..model import Operation, Parameter
 from .bodies import BodyShape, shape_of
@@ -106,7 +107,8 @@ class Arguments:
 
     def params(self) -> dict[str, Param]:
         """Each argument that `http_tool` would not put in its place unaided."""
-        default_place = "body" if self._shape or not self._is_bodiless_method() else "query"
+        is_bodiless = self._operation.method in SAFE_METHODS and self.body() is None
+        default_place = "query" if is_bodiless else "body"
         params = {}
         for argument in [*self._visible, *self._pinned]:
             if argument.location == WHOLE_BODY:
@@ -132,7 +134,9 @@ class Arguments:
             and not fields
             and not (declared.required and is_json(shape.media_type))
         ):
-            return Body(shape.media_type) if self._has_credential_field() else None
+            # Fields that are declared, yet no arguments, were taken for credentials.
+            has_fields = shape.fields and shape.fields.get("properties")
+            return Body(shape.media_type) if has_fields else None
         always_sent = self._is_whole or any(a.required for a in self._visible if a in fields)
         return Body(
             shape.media_type,
@@ -141,12 +145,6 @@ class Arguments:
             files=tuple(shape.files),
             encoding=shape.encoding,
         )
-
-    def _has_credential_field(self) -> bool:
-        return bool(self._shape and self._shape.fields and self._shape.fields.get("properties"))
-
-    def _is_bodiless_method(self) -> bool:
-        return self._operation.method in ("GET", "HEAD")
 
     def _free_name(self, wire_name: str, location: str, reserved: Collection[str]) -> str:
         name = wire_name

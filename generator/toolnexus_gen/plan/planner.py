@@ -22,6 +22,11 @@ from .flags import check_base_url, parse_headers
 from .names import LONGEST_NAME, assign_names
 from .schemas import SchemaGraph
 
+_NO_CREDENTIAL = (
+    "The document names no credential. If the API needs one, add a header such as "
+    "--header 'Authorization: Bearer ${API_TOKEN}'."
+)
+
 
 def plan_package(
     api: Api,
@@ -71,6 +76,7 @@ def plan_package(
         ],
         notes=[
             *credentials.notes,
+            *([_NO_CREDENTIAL] if tools and not headers and not credentials.constants() else []),
             *pins.notes(options),
             *_base_path_note(addresses.main.written, base_url),
             *_deleting_reads_note(chosen, options),
