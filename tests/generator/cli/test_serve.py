@@ -1,0 +1,68 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.support.documents import run, save
+from tests.support.server_fixtures import shop
+from tests.support.serving import AGENT, COMMAND, REVIEWER, TOKENS, Server, environment
+from tests.support.shop import PACKAGE, error_kind, park_over_mcp, resume, texts
+
+__all__ = ["shop"]
+
+CALLERS = """
+[callers.support]
+token_env = "SUPPORT_TOKEN"
+tools = ["tag:orders"]
+hosted = true
+credentials = { SHOP_TOOLS_AUTH_TOKEN = "SUPPORT_SHOP_TOKEN" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("variables", "flags", "message"),
+    [
+        ({}, ["--public-host", "tools.example.com"], "A public server needs tokens"),
+        (TOKENS | {"TOOLNEXUS_AGENT_TOKEN": ""}, [], "TOOLNEXUS_AGENT_TOKEN is empty"),
+        (TOKENS | {"TOOLNEXUS_AGENT_TOKEN": REVIEWER}, [], "have equal tokens"),
+        ({"AA_AGENT_TOKEN": AGENT}, [], "set TOOLNEXUS_REVIEWER_TOKEN too"),
+        ({}, ["--callers", "callers.toml"], "callers.toml: SUPPORT_TOKEN is not set"),
+    ],
+)
+def test_unsafe_settings_refuse_to_start(variables, flags, message):
+    save("callers.toml", CALLERS)
+    command = [*COMMAND, "serve", PACKAGE, "--host", "127.0.0.1", "--port", "0", *flags]
+    done = subprocess.run(
+        command, env=environment(variables), capture_output=True, text=True, timeout=60, check=False
+    )
+    assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_callers_file_gives_a_host_its_token_tools_and_credentials(shop):
+    variables = shop.env | {"SUPPORT_TOKEN": "support", "SUPPORT_SHOP_TOKEN": "own-token"}
+    with Server(PACKAGE, "--callers", save("callers.toml", CALLERS), env=variables) as server:
+        support = server.caller("support")
+        assert [t["name"] for t in support.get("/tools").json["tools"]] == [
+            "get_order",
+            "update_order",
+        ]
+        support.invoke("get_order", order := shop.order())
+    assert shop.hits(order)[0].headers["Authorization"] == "Bearer own-token"
+
+
+def test_a_terminal_decides_for_a_server_without_tokens(shop, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    with Server(PACKAGE, env=shop.env | {"XDG_STATE_HOME": tmp_path}) as server:
+        agent, order = server.caller(), shop.order()
+        approved, denied = (park_over_mcp(agent, order)[0] for _ in range(2))
+        listed = run("approvals", PACKAGE).stdout
+        assert approved in listed and f"DELETE {shop.url}/orders/{order['order_id']}" in listed
+        assert run("approvals", PACKAGE, "approve", approved).exit_code == 0
+        assert run("approvals", PACKAGE, "deny", denied, "--reason", "Twice.").exit_code == 0
+        assert "already been decided" in run("approvals", PACKAGE, "approve", denied).stderr
+        assert not shop.hits(order)
+        assert error_kind(resume(agent, approved)) is None
+        assert "Twice." in texts(resume(agent, denied))[0]
+    assert len(shop.hits(order)) == 1
+    history = json.loads(run("approvals", PACKAGE, "--all", "--json").stdout)["approvals"]
+    assert [one["status"] for one in history] == ["denied", "done"]
