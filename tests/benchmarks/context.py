@@ -154,6 +154,7 @@ def report_search(report, apis, spotify, requests):
     times = [statistics.median(timed(large.search, q, 5)[1] for _ in range(3)) for q in queries]
     label = f"A search over them, median of {len(queries)} queries (ms)"
     report.row(label, statistics.median(times), most=10, form=".1f")
+    report.row("  the 95th percentile (ms)", statistics.quantiles(times, n=20)[-1], form=".1f")
     report.row("  the slowest (ms)", max(times), form=".1f")
 
 

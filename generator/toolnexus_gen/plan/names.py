@@ -4,8 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from toolnexus_runtime.http.request import PLACEHOLDER
-
 from ..model import Operation
 from .words import short_hash, words_of
 
@@ -48,12 +46,12 @@ def _candidates(operations: Sequence[Operation], longest: int) -> dict[str, list
     shortened = {key: _shortened(words, longest) for key, words in own_words.items()}
     rivals: dict[str, list[set[str]]] = defaultdict(list)
     for operation in operations:
-        rivals[shortened[operation.key]].append(set(_path_words(operation.path)))
+        rivals[shortened[operation.key]].append(set(words_of(operation.path)))
     shared = {name: set.intersection(*paths) for name, paths in rivals.items()}
     candidates = {}
     for operation in operations:
         words, short = own_words[operation.key], shortened[operation.key]
-        telling = [word for word in _path_words(operation.path) if word not in shared[short]]
+        telling = [word for word in words_of(operation.path) if word not in shared[short]]
         full = "_".join(words)
         candidates[operation.key] = [
             full if len(full) <= longest else "",
@@ -71,12 +69,8 @@ def _own_words(operation: Operation) -> list[str]:
     # What is left of an id in another script says nothing.
     if not operation.operation_id.isascii() and len("".join(words)) < 3:
         words = []
-    words = words or [*method, *_path_words(operation.path)]
+    words = words or [*method, *words_of(operation.path)]
     return words if words and words[0][0].isalpha() else [*(method or ["call"]), *words]
-
-
-def _path_words(path: str) -> list[str]:
-    return words_of(PLACEHOLDER.sub(r" by \1 ", path))
 
 
 def _shortened(words: list[str], longest: int) -> str:

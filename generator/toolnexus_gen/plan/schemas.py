@@ -13,6 +13,7 @@ from typing import Any
 from ..document.refs import Document, is_ref
 from ..document.values import as_dict, as_flag, as_list, as_text
 from ..problems import GenerationError, Problems
+from .discriminators import tag_hint
 from .keywords import Schema, own_keywords, types_of, with_null
 from .merging import merge
 from .words import short_hash
@@ -153,7 +154,10 @@ class SchemaGraph:
     def _annotations(self, raw: Schema, place: str) -> Schema:
         notes: Schema = {}
         text = raw.get("description") or ("const" in raw and raw.get("title")) or None
-        if description := as_text(self._document.follow(text, place)).strip():
+        description = as_text(self._document.follow(text, place)).strip()
+        if "discriminator" in raw:
+            description = f"{description}\n\n{tag_hint(raw, self._document, place)}".strip()
+        if description:
             notes["description"] = description
         for key in ("deprecated", "readOnly", "nullable", "x-nullable"):
             if key in raw and as_flag(raw[key]):

@@ -18,8 +18,8 @@ def names_of(ids, **options):
         ("créerCommande", "creer_commande"),
         ("2fa", "get_2fa"),
         ("class", "class"),
-        ("注文", "get_orders_by_id"),
-        (None, "get_orders_by_id"),
+        ("注文", "get_orders_id"),
+        (None, "get_orders_id"),
         ("resume_approval", "resume_approval_get"),
     ],
 )

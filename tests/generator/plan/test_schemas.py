@@ -56,6 +56,21 @@ def test_a_subtype_may_extend_the_base_that_lists_it():
     assert package.request({"body": {"kind": "Cat", "lives": 9}}).endswith('"lives":9}')
 
 
+@pytest.mark.parametrize(
+    ("kind", "mapping", "hint"),
+    [
+        (TEXT, {}, "'kind' names the form: Cat, Dog."),
+        (TEXT, {"cat": "Cat", "dog": "Dog"}, "'kind' names the form: cat, dog."),
+        (TEXT | {"enum": ["cat"]}, {}, None),
+    ],
+)
+def test_a_discriminators_values_reach_the_model(kind, mapping, hint):
+    discriminator = {"propertyName": "kind", "mapping": mapping}
+    pet = {"oneOf": [ref("Cat"), ref("Dog")], "discriminator": discriminator}
+    package = posting(fields(pet=pet), Cat=fields(kind=kind), Dog=fields(kind=TEXT, age=NUMBER))
+    assert package.properties["pet"].get("description") == hint
+
+
 def test_schemas_that_double_at_each_level_stay_small():
     levels = {f"L{n}": fields(a=ref(f"L{n + 1}"), b=ref(f"L{n + 1}")) for n in range(60)}
     package = posting(ref("L0"), L60=TEXT, **levels)

@@ -70,6 +70,7 @@ class Relevance:
         self._has_twin = {
             p for p in profiles if (p.api, p.tool.method, p.noun, not p.is_item) in routes
         }
+        self._profiles = profiles
         self._vocabulary = sorted(counts)
         self._postings: dict[str, dict[Profile, float]] = {one: {} for one in counts}
         for profile in profiles:
@@ -90,6 +91,9 @@ class Relevance:
                 if weight == 1 and word not in ANSWERS:
                     topics[word] = set(readings)
                 said |= {one: max(said.get(one, 0), min(1, 1.5 * w)) for one, w in readings.items()}
+        if not gains and step.action and not any(map(term, step.words)):
+            # A bare "delete" names no subject, so every tool of its kind matches.
+            gains[step.action] = {p: 1.0 for p in self._profiles if step.action in p.actions}
         # Only the step's own words choose candidates, which keeps a long request quick.
         own = [gain for word, gain in gains.items() if word in step.words]
         totals: dict[Profile, float] = {}

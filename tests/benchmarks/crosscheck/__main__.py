@@ -1,0 +1,100 @@
+"""Have validators that we did not write judge each tool's requests against its document.
+
+    python -m tests.benchmarks.crosscheck CORPUS [--verbose]
+
+Each tool is called twice: with only its required arguments, and with all of them. openapi-core
+judges OpenAPI 3, and bravado-core judges Swagger 2.0.
+"""
+
+import base64
+import json
+import os
+import subprocess
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import click
+
+from tests.benchmarks.corpus import documents
+from tests.benchmarks.crosscheck.arguments import sample
+from tests.support.installs import cached, pip_install
+from toolnexus_gen import generate
+from toolnexus_gen.cli.packages import load_registry
+from toolnexus_runtime.errors import CallError
+from toolnexus_runtime.http.request import build_request
+from toolnexus_runtime.variables import Variables
+
+JUDGES = "openapi-core>=0.23,<0.24 bravado-core>=6,<7 ruamel.yaml"
+BASE_URL = "http://api.invalid"
+
+
+def calls_of(registry, variables):
+    """Each call as the judge reads it, or the reason why the tool refused its arguments."""
+    for tool in registry:
+        for everything in (False, True):
+            try:
+                arguments = tool.accept(sample(tool.input_schema, everything))
+                request = build_request(tool.declaration, arguments, variables)
+            except CallError as error:
+                yield f"{tool.name}: {error}"[:200]
+                continue
+            yield {
+                "tool": tool.name,
+                "path": tool.path,
+                "method": request.method,
+                "target": request.url.removeprefix(BASE_URL),
+                "headers": request.headers,
+                "body": request.body and base64.b64encode(request.body).decode(),
+            }
+
+
+def examine(path, ref_root, python):
+    """The judge's verdict on each call, with its complaint."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = generate(path, Path(folder, "api_tools"), ref_root=ref_root, base_url=BASE_URL)
+        secrets = {one.name: "me:secret" for one in report.variables if "_AUTH_" in one.name}
+        calls = list(calls_of(load_registry([str(report.output)]), Variables(secrets)))
+    done = subprocess.run(
+        [python, Path(__file__).with_name("judge.py"), path],
+        input=json.dumps([call for call in calls if isinstance(call, dict)]),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return json.loads(done.stdout) + [("not built", why) for why in calls if isinstance(why, str)]
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False))
+@click.option("--verbose", is_flag=True, help="Show each complaint.")
+@click.option("--only", default="", help="Check the documents whose path holds this.")
+def main(corpus, verbose, only):
+    judges = cached("judges", JUDGES, lambda folder, names: pip_install(folder, *names.split()))
+    columns = ("accepted", "rejected", "judge failed", "not built")
+    row = "{:<46}{:>10}{:>10}{:>14}{:>11}".format
+    print(row("document", *columns))
+    total = Counter()
+    with ProcessPoolExecutor() as pool:
+        runs = {
+            os.path.relpath(path, root): pool.submit(examine, path, root, judges / "bin/python")
+            for path, root, _ in documents(corpus)
+            if only in str(path)
+        }
+        for name, run in runs.items():
+            verdicts = run.result()
+            counts = Counter(verdict for verdict, _ in verdicts)
+            total += counts
+            print(row(name, *(counts[column] for column in columns)), flush=True)
+            for verdict, complaint in verdicts if verbose else ():
+                if complaint:
+                    print(f"    {verdict}: {complaint}")
+    print(row("total", *(total[column] for column in columns)))
+    print(
+        f"Accepted: {total['accepted'] / (total['accepted'] + total['rejected']):.1%} of those judged."
+    )
+
+
+if __name__ == "__main__":
+    main()
