@@ -8,6 +8,7 @@ from .http.auth import AllOf, ApiKey, Basic, Bearer, OAuth2
 from .http.declare import HTTP_DEFAULT_TIMEOUT, http_tool
 from .http.endpoint import BaseUrl, Endpoint, Tls
 from .http.layout import Body, Encoding, Param
+from .mcp_import import import_mcp
 from .registry import Registry
 from .tool import Attachment, Effects, Tool, ToolContext, ToolResult
 from .variables import Env
@@ -34,4 +35,5 @@ __all__ = [
     "ToolResult",
     "define_tool",
     "http_tool",
+    "import_mcp",
 ]

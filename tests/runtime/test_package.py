@@ -14,7 +14,7 @@ HEAVY = {
 
 def test_the_exported_names():
     assert set(toolnexus_runtime.__all__) == {
-        *("http_tool", "define_tool", "Registry", "HTTP_DEFAULT_TIMEOUT"),
+        *("http_tool", "define_tool", "import_mcp", "Registry", "HTTP_DEFAULT_TIMEOUT"),
         *("Tool", "ToolContext", "ToolResult", "Attachment", "Effects"),
         *("BaseUrl", "Endpoint", "Tls", "Env", "Param", "Body", "Encoding"),
         *("ApiKey", "Bearer", "Basic", "OAuth2", "AllOf"),

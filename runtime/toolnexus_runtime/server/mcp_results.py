@@ -6,10 +6,8 @@ from typing import Any
 from ..approvals.views import edit_notes
 from ..calls import Outcome, Refusal
 from ..catalog import present
+from ..mcp_keys import META, RESULT_META
 from ..tool import Attachment
-
-META = "agent-adapter/"
-RESULT_META = "toolnexus/metadata"
 
 Result = dict[str, Any]
 
@@ -33,7 +31,7 @@ def of_outcome(outcome: Outcome, max_chars: int, *, resumed: bool) -> Result:
     shown = present(result, max_chars, outcome.select)
     content = [_text(shown.text)]
     if notes := [*shown.notes, *edit_notes(outcome)]:
-        content.append(_text("\n".join(notes)))
+        content.append(_aside("\n".join(notes)))
     content += [_binary(part, outcome.call_id, n) for n, part in enumerate(result.parts)]
     if result.metadata:
         meta[RESULT_META] = result.metadata
@@ -62,7 +60,7 @@ def _waiting(outcome: Outcome, meta: dict[str, Any], resumed: bool) -> Result:
         "only ask for another approval."
     )
     meta[META + "error_kind"] = "approval-required"
-    return _result([_text(f"approval required: {approval.id}"), _text(advice)], True, meta)
+    return _result([_text(f"approval required: {approval.id}"), _aside(advice)], True, meta)
 
 
 def _result(content: list[dict[str, Any]], is_error: bool, meta: dict[str, Any]) -> Result:
@@ -74,6 +72,11 @@ def _text(text: str) -> dict[str, Any]:
     # Half of a surrogate pair, which JSON can spell, would stop the SDK from writing the reply.
     safe = text if text.isascii() else text.encode(errors="backslashreplace").decode()
     return {"type": "text", "text": safe}
+
+
+def _aside(text: str) -> dict[str, Any]:
+    # Some hosts join text blocks with nothing in between.
+    return _text(f"\n{text}")
 
 
 def _binary(part: Attachment, call_id: str, number: int) -> dict[str, Any]:

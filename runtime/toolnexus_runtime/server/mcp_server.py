@@ -15,9 +15,10 @@ from ..approvals.resume_tool import RESUME_TOOL
 from ..calls import Call, Outcome, Refusal
 from ..catalog import Catalog
 from ..catalog.listing import annotations_of
+from ..mcp_keys import META
 from ..principal import LOCAL_CALLER, Principal
 from . import client_approval, mcp_results
-from .mcp_results import META, Result
+from .mcp_results import Result
 from .service import Service
 from .wire import PRINCIPAL, while_connected
 

@@ -27,7 +27,8 @@ def load(path):
     if path.suffix == ".json":
         return json.loads(path.read_bytes())
     reader = YAML(typ="safe", pure=True)
-    reader.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    for tag in ("timestamp", "value"):
+        reader.constructor.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
     return json.loads(json.dumps(reader.load(path)))
 
 

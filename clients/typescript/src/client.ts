@@ -1,0 +1,121 @@
+import { ProblemError } from "./types.js";
+import type {
+  Approval,
+  ApprovalStatus,
+  Arguments,
+  Decision,
+  Denied,
+  Problem,
+  Result,
+  Tool,
+  Waiting,
+} from "./types.js";
+
+// Short enough for a proxy's usual time-out.
+const LONGEST_POLL_SECONDS = 25;
+
+export interface Cancellable {
+  signal?: AbortSignal;
+}
+
+/** Every method throws a `ProblemError` when the server refuses or the call fails. */
+export class ToolnexusClient {
+  readonly #url: string;
+  readonly #token: string;
+  readonly #fetch: typeof fetch;
+
+  constructor(options: { url: string | URL; token: string; fetch?: typeof fetch }) {
+    this.#url = String(options.url).replace(/\/+$/, "");
+    this.#token = options.token;
+    this.#fetch = options.fetch ?? ((...request) => fetch(...request));
+  }
+
+  async listTools(options: { tags?: string[] } & Cancellable = {}): Promise<Tool[]> {
+    const query = new URLSearchParams(options.tags?.map((tag) => ["tags", tag]));
+    return (await this.#send<{ tools: Tool[] }>(`/tools?${query}`, options)).tools;
+  }
+
+  /** With an `idempotencyKey`, a repeated call gets the first one's answer and runs nothing. */
+  invoke(
+    tool: string,
+    args: Arguments = {},
+    options: { idempotencyKey?: string } & Cancellable = {},
+  ): Promise<Result | Waiting> {
+    return this.#send(`/tools/${encodeURIComponent(tool)}/invoke`, options, { arguments: args });
+  }
+
+  async listApprovals(
+    options: { status?: ApprovalStatus | "all" } & Cancellable = {},
+  ): Promise<Approval[]> {
+    type Page = { approvals: Approval[]; next_cursor: string | null };
+    const query = new URLSearchParams({ status: options.status ?? "pending" });
+    const found: Approval[] = [];
+    for (;;) {
+      const page = await this.#send<Page>(`/approvals?${query}`, options);
+      found.push(...page.approvals);
+      if (!page.next_cursor) return found;
+      query.set("cursor", page.next_cursor);
+    }
+  }
+
+  getApproval(id: string, options: Cancellable = {}): Promise<Approval> {
+    return this.#send(approvalPath(id), options);
+  }
+
+  /** The result of one's own parked call, or `Waiting` once `seconds` have passed. */
+  async waitForApproval(
+    id: string,
+    { seconds = Infinity, signal }: { seconds?: number } & Cancellable = {},
+  ): Promise<Result | Waiting> {
+    const deadline = Date.now() + seconds * 1000;
+    for (;;) {
+      const left = Math.max(0, (deadline - Date.now()) / 1000);
+      const body = { wait_seconds: Math.min(left, LONGEST_POLL_SECONDS) };
+      const path = `${approvalPath(id)}/resume`;
+      const outcome = await this.#send<Result | Waiting>(path, { signal }, body);
+      if (outcome.status === "ok" || Date.now() >= deadline) return outcome;
+    }
+  }
+
+  /** Needs a reviewer's token. */
+  decide(
+    id: string,
+    decision: Decision,
+    options: Cancellable = {},
+  ): Promise<Result | Waiting | Denied> {
+    return this.#send(`${approvalPath(id)}/decide`, options, decision);
+  }
+
+  async #send<T>(
+    path: string,
+    { signal, idempotencyKey }: { idempotencyKey?: string } & Cancellable,
+    body?: object,
+  ): Promise<T> {
+    const response = await this.#fetch(this.#url + path, {
+      method: body ? "POST" : "GET",
+      headers: {
+        Authorization: `Bearer ${this.#token}`,
+        ...(body && { "Content-Type": "application/json" }),
+        ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }),
+      },
+      body: body && JSON.stringify(body),
+      signal,
+    });
+    if (response.ok) return (await response.json()) as T;
+    const retryAfter = Number(response.headers.get("Retry-After")) || undefined;
+    throw new ProblemError(await problemOf(response), retryAfter);
+  }
+}
+
+function approvalPath(id: string): string {
+  return `/approvals/${encodeURIComponent(id)}`;
+}
+
+async function problemOf(response: Response): Promise<Problem> {
+  if (response.headers.get("Content-Type")?.startsWith("application/problem+json")) {
+    return (await response.json()) as Problem;
+  }
+  // A proxy in front of the server has answered.
+  const { status, statusText: title } = response;
+  return { type: "about:blank", title, status, detail: `HTTP ${status}: ${await response.text()}` };
+}

@@ -1,0 +1,106 @@
+import type { ToolnexusClient } from "./client.js";
+import { ProblemError } from "./types.js";
+import type { Arguments, JsonSchema, Result, Tool, Waiting } from "./types.js";
+
+export interface DefinitionOptions {
+  tags?: string[];
+  /** How long a call waits for a reviewer before the model is told that it is pending. */
+  approvalSeconds?: number;
+  /** Called when a call is parked, so that a reviewer can be told. */
+  onApproval?: (waiting: Waiting, tool: Tool) => void | Promise<void>;
+}
+
+interface CallOptions {
+  abortSignal?: AbortSignal;
+}
+
+export interface Definition<Schema = JsonSchema> {
+  description: string;
+  inputSchema: Schema;
+  execute(args: unknown, options?: CallOptions): Promise<string>;
+}
+
+const RESUME = {
+  description:
+    "Continue a call that answered `approval required: <id>`, and get its result once a person " +
+    "has approved it. Safe to repeat.",
+  schema: {
+    type: "object",
+    properties: { approval_id: { type: "string" } },
+    required: ["approval_id"],
+    additionalProperties: false,
+  },
+};
+
+/** The `tools` of Vercel AI SDK's `generateText` or `streamText`. Pass `jsonSchema` from `ai`. */
+export async function vercelTools<Schema>(
+  client: ToolnexusClient,
+  jsonSchema: (schema: JsonSchema) => Schema,
+  options: DefinitionOptions = {},
+): Promise<Record<string, Definition<Schema>>> {
+  const entries = (await definitionsOf(client, options)).map(([name, tool]) => [
+    name,
+    { ...tool, inputSchema: jsonSchema(tool.inputSchema) },
+  ]);
+  return Object.fromEntries(entries);
+}
+
+/** The `tools` of a Mastra agent. Pass `createTool` from `@mastra/core/tools`. */
+export async function mastraTools<T>(
+  client: ToolnexusClient,
+  createTool: (definition: Definition & { id: string }) => T,
+  options: DefinitionOptions = {},
+): Promise<Record<string, T>> {
+  const definitions = await definitionsOf(client, options);
+  return Object.fromEntries(definitions.map(([id, tool]) => [id, createTool({ id, ...tool })]));
+}
+
+async function definitionsOf(
+  client: ToolnexusClient,
+  { tags, approvalSeconds: seconds = 20, onApproval }: DefinitionOptions,
+): Promise<[string, Definition][]> {
+  const tools = await client.listTools({ tags });
+  const definitions = tools.map((tool): [string, Definition] => [
+    tool.name,
+    define(tool.description, tool.input_schema, async (args, signal) => {
+      const outcome = await client.invoke(tool.name, args, { signal });
+      if (outcome.status === "ok") return outcome;
+      await onApproval?.(outcome, tool);
+      return client.waitForApproval(outcome.approval_id, { seconds, signal });
+    }),
+  ]);
+  if (tools.some((tool) => tool.requires_approval)) {
+    const resume = define(RESUME.description, RESUME.schema, (args, signal) =>
+      client.waitForApproval(String(args.approval_id), { seconds, signal }),
+    );
+    definitions.push(["resume_approval", resume]);
+  }
+  return definitions;
+}
+
+function define(
+  description: string,
+  schema: JsonSchema,
+  call: (args: Arguments, signal?: AbortSignal) => Promise<Result | Waiting>,
+): Definition {
+  return {
+    description,
+    inputSchema: schema,
+    // A failure is text for the model, which can often mend its call.
+    execute: (args, options) =>
+      call(args as Arguments, options?.abortSignal).then(textOf, problemText),
+  };
+}
+
+function textOf(outcome: Result | Waiting): string {
+  if (outcome.status === "ok") return [outcome.result, ...outcome.notes].join("\n");
+  return (
+    `approval required: ${outcome.approval_id}\nThe call has no result yet. Tell the user, then ` +
+    "call resume_approval with this id. Do not repeat the call itself."
+  );
+}
+
+function problemText(error: unknown): string {
+  if (!(error instanceof ProblemError)) throw error;
+  return [`Error: ${error.message}`, ...(error.problem.notes ?? [])].join("\n");
+}

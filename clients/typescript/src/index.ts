@@ -1,0 +1,3 @@
+export * from "./client.js";
+export * from "./definitions.js";
+export * from "./types.js";
