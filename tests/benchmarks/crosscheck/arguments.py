@@ -5,7 +5,7 @@ import random
 import re
 from functools import cache
 
-import rstr
+from rstr.xeger import Xeger
 
 TEXT = "a b&c"
 FORMATS = {
@@ -108,7 +108,7 @@ def text(schema):
 
 @cache
 def matching(pattern, preferred, shortest, longest):
-    maker = rstr.Rstr(random.Random(0))
+    maker = Xeger(random.Random(0))
     try:
         if re.search(pattern, preferred):
             return preferred

@@ -1,0 +1,5 @@
+mcp_servers:
+  api:
+    url: ${TOOLS_URL}/mcp
+    headers:
+      Authorization: Bearer ${TOOLS_TOKEN}

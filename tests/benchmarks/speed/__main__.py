@@ -1,0 +1,195 @@
+"""Our CPU time beside FastMCP's, in turns within one run. Exits 1 if a target is missed.
+
+CORPUS is a folder that holds netbox-api.yaml, stripe-api.yaml and github-rest.json.
+"""
+
+import asyncio
+import json
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import click
+import yaml_rs
+
+from tests.benchmarks.speed import rig
+from tests.support.documents import save
+from tests.support.installs import cached, pip_install
+from tests.support.serving import COMMAND, LEGACY, MODERN, mcp_request
+from toolnexus_gen import generate
+
+PEER = "fastmcp==4.2.10 uvloop httptools"
+ROUNDS = 5
+ROUND_SECONDS = 1.5
+CALLERS = 16
+DOCUMENTS = ("netbox-api.yaml", "stripe-api.yaml", "github-rest.json")
+
+
+class Table:
+    def __init__(self):
+        self.missed = False
+        self._line("", "ours", "FastMCP", "ratio", "target", "")
+
+    def row(self, label, ours, theirs, target, note=""):
+        """The ratio is theirs over ours, and should be at least `target`."""
+        missed = theirs / ours < target
+        self.missed |= missed
+        note = f"MISSED {note}" if missed else note
+        self._line(
+            label, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", f"{target}x", note
+        )
+
+    def growth(self, label, once, tenfold):
+        missed = tenfold / once > 12
+        self.missed |= missed
+        note = f"{'MISSED ' * missed}from {once:.2f}"
+        self._line(label, f"{tenfold:.2f}", "", f"{tenfold / once:.1f}x", "<=12x", note)
+
+    def _line(self, *cells):
+        print("{:<50}{:>9}{:>9}{:>7}{:>8}  {}".format(*cells).rstrip(), flush=True)
+
+
+def in_turns(*measures, rounds=ROUNDS):
+    """Each measure's median. They take turns, so that a busy machine slows all alike."""
+    columns = zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)
+    return [
+        tuple(map(statistics.median, zip(*column, strict=True)))
+        if isinstance(column[0], tuple)
+        else statistics.median(column)
+        for column in columns
+    ]
+
+
+def milliseconds_each(target, request, check, callers=CALLERS):
+    async def measure():
+        async with rig.client() as session:
+            send = partial(rig.post, session, target, *request)
+            check(await send())
+            done, before, end = 0, target.cpu_seconds(), time.monotonic() + ROUND_SECONDS
+            while time.monotonic() < end:
+                await rig.repeated(callers * 4, callers, lambda _: send())
+                done += callers * 4
+            return (target.cpu_seconds() - before) / done * 1000
+
+    return asyncio.run(measure())
+
+
+def call_cost(target, protocol, size):
+    def check(reply):
+        assert rig.key_in(reply) == "k"
+
+    return partial(milliseconds_each, target, rig.call_request(protocol, "k", size), check)
+
+
+def report_calls(table, folder, peer, api):
+    spec, package = rig.crates(folder, api.url)
+    with ExitStack() as stack:
+        ours = stack.enter_context(rig.ours(package))
+        theirs = stack.enter_context(rig.listening(*peer, spec, api.url))
+        floor = stack.enter_context(rig.listening(*rig.PLAIN, api.url))
+        for protocol, size, target in (
+            *((version, 1000, 3) for version in (LEGACY, MODERN)),
+            *((version, 100_000, 6) for version in (LEGACY, MODERN)),
+            (rig.REST, 1000, 6),
+        ):
+            version = LEGACY if protocol == rig.REST else protocol
+            own, peers, bare = in_turns(
+                call_cost(ours, protocol, size),
+                call_cost(theirs, version, size),
+                call_cost(floor, version, size),
+            )
+            name = "REST invoke" if protocol == rig.REST else f"tools/call {protocol}"
+            note = f"bare proxy {bare:.2f}"
+            table.row(f"{name}, {size // 1000} KB (ms)", own, peers, target, note)
+
+
+def check_listing(reply):
+    assert len(json.loads(reply)["result"]["tools"]) > 1000
+
+
+def start_cost(start):
+    async def first_list(target):
+        async with rig.client() as session:
+            check_listing(await rig.post(session, target, "/mcp", *mcp_request("tools/list")))
+
+    with start() as target:
+        asyncio.run(first_list(target))
+        return target.cpu_seconds(), target.megabytes()
+
+
+def report_netbox(table, folder, peer, api, netbox):
+    package = generate(netbox, folder / "netbox_tools", base_url=api.url).output
+    starts = partial(rig.ours, package), partial(rig.listening, *peer, netbox, api.url)
+    first = start_cost(starts[0])
+    own, peers = in_turns(*(partial(start_cost, start) for start in starts), rounds=3)
+    note = f"{first[0]:.2f} with no bytecode cached"
+    table.row("Start to first tools/list, NetBox (s)", own[0], peers[0], 4, note)
+    table.row("  its memory (MB)", own[1], peers[1], 1.5)
+    with starts[0]() as ours, starts[1]() as theirs:
+        for version in (LEGACY, MODERN):
+            request = "/mcp", *mcp_request("tools/list", version=version)
+            costs = (
+                partial(milliseconds_each, t, request, check_listing, 1) for t in (ours, theirs)
+            )
+            table.row(f"tools/list {version}, NetBox (ms)", *in_turns(*costs), 5)
+
+
+def generation_cost(document):
+    with tempfile.TemporaryDirectory() as folder:
+        return rig.cost_of(*COMMAND, document, "-o", Path(folder, "api_tools"))
+
+
+def multiplied(text, times):
+    """A document with `times` distinct copies of every path, tag and schema."""
+    source = yaml_rs.loads(text, parse_datetime=False)
+    parts = json.dumps([source["paths"], source["components"]["schemas"]])
+    paths, schemas = {}, {}
+    for n in range(times):
+        renamed = parts.replace('"#/components/schemas/', f'"#/components/schemas/C{n}')
+        for field in ('"operationId": "', '"tags": ["'):
+            renamed = renamed.replace(field, f"{field}c{n}_")
+        own_paths, own_schemas = json.loads(renamed)
+        paths |= {f"/c{n}{path}": item for path, item in own_paths.items()}
+        schemas |= {f"C{n}{name}": schema for name, schema in own_schemas.items()}
+    return source | {"paths": paths, "components": source["components"] | {"schemas": schemas}}
+
+
+def report_generation(table, folder, peer, api, corpus):
+    netbox = corpus / DOCUMENTS[0]
+    loading, *own = in_turns(
+        partial(rig.cost_of, *peer, netbox, api.url),
+        *(partial(generation_cost, corpus / name) for name in DOCUMENTS),
+        rounds=3,
+    )
+    for name, (seconds, _) in zip(DOCUMENTS, own, strict=True):
+        table.row(f"Generating {name} (s)", seconds, loading[0], 1, "FastMCP loads NetBox")
+    text = netbox.read_text(encoding="utf-8")
+    sizes = [save(folder / f"{times}.json", multiplied(text, times)) for times in (1, 10)]
+    once, tenfold = in_turns(*(partial(generation_cost, size) for size in sizes), rounds=1)
+    table.growth("Generating ten times NetBox (s)", once[0], tenfold[0])
+    table.growth("  its memory (MB)", once[1], tenfold[1])
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--only", type=click.Choice(["calls", "netbox", "generation"]))
+def main(corpus, only):
+    installed = cached("fastmcp", PEER, lambda at, names: pip_install(at, *names.split()))
+    peer = installed / "bin" / "python", Path(__file__).with_name("peer.py")
+    table = Table()
+    with tempfile.TemporaryDirectory() as scratch, rig.listening(*rig.PLAIN) as api:
+        shared = table, Path(scratch), peer, api
+        if only in (None, "calls"):
+            report_calls(*shared)
+        if only in (None, "netbox"):
+            report_netbox(*shared, corpus / DOCUMENTS[0])
+        if only in (None, "generation"):
+            report_generation(*shared, corpus)
+    raise SystemExit(table.missed)
+
+
+if __name__ == "__main__":
+    main()
