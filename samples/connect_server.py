@@ -19,6 +19,7 @@ from mcp_types import CallToolResult, TextContent
 
 from toolnexus_runtime import Effects, Registry, define_tool
 from toolnexus_runtime.server import App, hosted, public_app
+from toolnexus_runtime.server.protocol import HttpProtocol
 
 VARIABLES = ("AA_PUBLIC_HOST", "AA_AGENT_TOKEN", "AA_REVIEWER_TOKEN")
 
@@ -110,7 +111,7 @@ def main() -> None:
         app = public_app(registry, *(os.environ[name] for name in VARIABLES))
     except ValueError as error:
         parser.exit(1, f"{error}\n")
-    uvicorn.run(app, host=options.host, port=options.port, access_log=False)
+    uvicorn.run(app, host=options.host, port=options.port, http=HttpProtocol, access_log=False)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def main(corpus, only):
                 said = check()
                 said = said if said.startswith(NOT_RUN) else f"pass: {said}"
             except (AssertionError, OSError) as error:
-                failed, said = True, f"FAIL\n{textwrap.indent(str(error)[-3000:], '    ')}"
+                failed, said = True, f"FAIL\n{textwrap.indent(str(error)[-2000:], '    ')}"
             print(f"{name:<36}{said}", flush=True)
     raise SystemExit(failed)
 

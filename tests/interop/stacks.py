@@ -63,7 +63,7 @@ def hermes():
 
 
 def microsoft_agent():
-    requirements = "agent-framework-core==1.26.0 mcp>=2.4,<3"
+    requirements = "agent-framework-core==1.26.0 mcp>=2.4,<3 tenacity"
     return python("agent-framework", requirements, "drive_microsoft_agent.py")
 
 

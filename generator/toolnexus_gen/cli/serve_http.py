@@ -12,6 +12,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from toolnexus_runtime.server import App
+from toolnexus_runtime.server.protocol import HttpProtocol
 
 _BACKLOG = 2048
 # Longer than clients and proxies keep an idle connection, so that none sends into a closing one.
@@ -30,7 +31,7 @@ def run(build: Callable[[], App], listener: socket.socket, workers: int, grace: 
         partial(_start, build),
         factory=True,
         workers=workers,
-        http="httptools",
+        http=HttpProtocol,
         ws="none",
         lifespan="on",
         backlog=_BACKLOG,

@@ -28,6 +28,7 @@ _ANNOTATIONS = frozenset(("description", "deprecated", "readOnly", "nullable", "
 _NOT_CARRIED = frozenset(
     ("if", "contains", "dependentRequired", "dependentSchemas", "dependencies", "$dynamicRef")
 )
+_COMBINATORS = frozenset(("allOf", "anyOf", "oneOf"))
 _SIMPLE_NOT = frozenset(("required", "enum", "const", "type"))
 _TOO_DEEP = "Schema nests too deeply; loosened"
 
@@ -200,8 +201,18 @@ class SchemaGraph:
             schema["additionalProperties"] = child(others) or True
         elif others is not None:
             schema["additionalProperties"] = as_flag(others)
+        if schema.get("additionalProperties") is False and not raw.keys() & _COMBINATORS:
+            self._drop_impossible_requirements(schema, place)
         if "discriminator" in raw and not raw.keys() & {"oneOf", "anyOf"}:
             schema[POLYMORPHIC] = True
+
+    def _drop_impossible_requirements(self, schema: Schema, place: str) -> None:
+        """A closed object that requires what it does not allow would refuse every call."""
+        for name in [
+            n for n in schema.get("required", ()) if n not in schema.get("properties", ())
+        ]:
+            self._problems.warn("Required property is not allowed; no longer required", place, name)
+            schema["required"].remove(name)
 
     def _add_choices(
         self, schema: Schema, raw: Schema, child: Callable[[Any], Schema]

@@ -99,6 +99,8 @@ def number(schema):
 
 def text(schema):
     shortest, longest = schema.get("minLength", 1), schema.get("maxLength", 10_000)
+    if schema.get("contentEncoding") == "base64":
+        return FORMATS["byte"]
     known = FORMATS.get(
         schema.get("format"),
         TEXT.ljust(shortest, "x")[:longest].replace(" ", " " if longest > 2 else "x"),
@@ -109,11 +111,12 @@ def text(schema):
 @cache
 def matching(pattern, preferred, shortest, longest):
     maker = Xeger(random.Random(0))
+    maker.star_plus_limit = 4  # Nested repeats would otherwise make texts of megabytes.
     try:
         if re.search(pattern, preferred):
             return preferred
-        options = (maker.xeger(pattern) for _ in range(200))
+        options = (maker.xeger(pattern) for _ in range(50))
         fitting = (t for t in options if shortest <= len(t) <= longest and t.isprintable())
-        return next((t for t in fitting if t == t.strip() and "/" not in t), maker.xeger(pattern))
+        return min(fitting, key=lambda t: (t != t.strip(), "/" in t), default=preferred)
     except (re.error, KeyError):
         return preferred

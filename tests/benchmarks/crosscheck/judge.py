@@ -73,7 +73,10 @@ class OpenApiJudge:
         request.parameters.cookie = parse_cookie(headers.get("Cookie", ""))
         root["paths"] = OnePath(root["paths"], route)
         spec = SchemaPath.from_dict(root, base_uri=self._uri)
-        api = OpenAPI(spec, config=Config(spec_validator_cls=None))
+        # It knows no `+json` type by itself.
+        readers = {request.content_type: json.loads} if "+json" in request.content_type else {}
+        config = Config(spec_validator_cls=None, extra_media_type_deserializers=readers)
+        api = OpenAPI(spec, config=config)
         return [cause_of(error) for error in api.request_validator.iter_errors(request)]
 
 

@@ -37,6 +37,12 @@ def test_a_read_only_property_is_neither_offered_nor_required():
     assert package.properties["thing"] == fields("name", name=TEXT)
 
 
+def test_a_closed_object_cannot_require_what_it_forbids():
+    package = posting(fields(a=fields("gone", "b", b=TEXT) | {"additionalProperties": False}))
+    assert package.properties["a"]["required"] == ["b"]
+    assert package.warnings == ["Required property is not allowed; no longer required"]
+
+
 def test_recursion_is_validated_at_every_depth():
     node = fields(size=NUMBER, children={"type": "array", "items": ref("Node")})
     package = posting(ref("Node"), Node=node)
