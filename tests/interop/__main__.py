@@ -33,12 +33,13 @@ JAVASCRIPT = {
 }
 RUNNABLE = {name: partial(stacks.javascript, recipe) for name, recipe in JAVASCRIPT.items()} | {
     "Hermes Agent": stacks.hermes,
+    "Letta Code": stacks.letta,
     "Spring AI": stacks.spring_ai,
     "ADK Go": stacks.adk_go,
     "Microsoft Agent Framework, Python": stacks.microsoft_agent,
 }
 HOSTED = {
-    "Letta": "letta_server",
+    "Letta API": "letta_server",
     "OpenAI Responses": "openai_responses",
     "Azure AI Foundry": "foundry",
     "Bedrock AgentCore": "agentcore",

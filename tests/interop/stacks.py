@@ -62,6 +62,13 @@ def hermes():
     return ["env", f"HERMES_HOME={home}", *command]
 
 
+def letta():
+    home = CACHE / "interop" / "letta"
+    home.mkdir(parents=True, exist_ok=True)
+    recipe = RECIPES / "letta" / "mcp-server.json"
+    return python("letta", "letta==0.34.12", "drive_letta.py", recipe, home)
+
+
 def microsoft_agent():
     requirements = "agent-framework-core==1.26.0 mcp>=2.4,<3 tenacity"
     return python("agent-framework", requirements, "drive_microsoft_agent.py")
