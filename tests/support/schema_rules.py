@@ -41,6 +41,11 @@ def faults_of(tool):
         yield "root combinator"
     if not set(schema.get("required", ())) <= schema["properties"].keys():
         yield "requires an argument that it lacks"
+    declared = tool.declaration
+    given = [(name, declared.param(name)) for name in [*schema["properties"], *declared.pinned]]
+    filled = {param.name or name for name, param in given if param.location == "path"}
+    if missing := set(re.findall(r"\{([^{}]+)\}", "?".join(declared.target))) - filled:
+        yield f"no argument for {missing}"
     for name in schema["properties"]:
         if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
             yield f"illegal argument name {name!r}"

@@ -100,7 +100,7 @@ class Arguments:
         if source := self._unchanged_fields():
             schema[SPREAD] = source
             own = [argument for argument in own if argument.location != "body"]
-        schema["properties"] = {argument.name: argument.schema for argument in own}
+        schema["properties"] = {argument.name: self._offered(argument.schema) for argument in own}
         if required := [argument.name for argument in self._visible if argument.required]:
             schema["required"] = required
         return schema | {"additionalProperties": False}
@@ -145,6 +145,10 @@ class Arguments:
             files=tuple(shape.files),
             encoding=shape.encoding,
         )
+
+    def _offered(self, schema: Schema) -> Schema:
+        """A parameter often shares the schema of a read-only id, and must be given all the same."""
+        return schema | {"readOnly": False} if self._graph.view(schema).get("readOnly") else schema
 
     def _free_name(self, wire_name: str, location: str, reserved: Collection[str]) -> str:
         name = wire_name

@@ -59,9 +59,7 @@ def shape_of(body: RequestBody, graph: SchemaGraph, place: str) -> BodyShape:
         shape = _form(media, schema, graph)
     elif not is_binary and (is_json(kind) or (kind.endswith("yaml") and _is_structured(view))):
         shape = BodyShape(media.name, schema)
-    elif not is_binary and (
-        kind.startswith("text/") or kind.endswith((*_TEXT_ENDINGS, "yaml", FORM))
-    ):
+    elif not is_binary and _is_text(kind, view):
         name = "text/plain" if "*" in kind else media.name
         return BodyShape(name, _text_schema(name, view, graph))
     else:
@@ -80,8 +78,8 @@ def _choose(body: RequestBody, graph: SchemaGraph, place: str) -> tuple[MediaTyp
     def rank(media: MediaType) -> tuple[int, str]:
         kind = essence(media.name)
         if kind.startswith("multipart/"):
-            has_file = bool(_form(media, graph.convert(media.schema, place), graph).files)
-            return (0 if has_file else 5), kind
+            form = _form(media, graph.convert(media.schema, place), graph, guess_files=False)
+            return (0 if form.files else 5), kind
         if "json-patch" in kind:
             # Documents list it beside other types under one schema, which it rarely fits.
             return 3, kind
@@ -101,7 +99,14 @@ def _is_structured(view: Schema) -> bool:
 
 
 def _may_be_json(kind: str, view: Schema) -> bool:
-    return is_json(kind) or (kind in ("*/*", "application/*") and bool(view))
+    is_raw = not view or types_of(view) == ["string"]
+    return is_json(kind) or (kind in ("*/*", "application/*") and not is_raw)
+
+
+def _is_text(kind: str, view: Schema) -> bool:
+    # Java's generators say `format: byte` of raw bytes too, but under a type that says nothing.
+    is_base64 = "contentEncoding" in view and "*" not in kind and "octet-stream" not in kind
+    return is_base64 or kind.startswith("text/") or kind.endswith((*_TEXT_ENDINGS, "yaml", FORM))
 
 
 def _may_be_object(view: Schema) -> bool:
@@ -117,7 +122,10 @@ def _flat_fields(view: Schema, graph: SchemaGraph) -> Schema | None:
     return None
 
 
-def _form(media: MediaType, schema: Schema, graph: SchemaGraph) -> BodyShape:
+def _form(
+    media: MediaType, schema: Schema, graph: SchemaGraph, *, guess_files: bool = True
+) -> BodyShape:
+    """With `guess_files`, a multipart field that may hold anything may hold a file too."""
     shape = BodyShape(media.name, schema, encoding=dict(media.encoding))
     is_multipart = essence(media.name) != FORM
 
@@ -129,7 +137,10 @@ def _form(media: MediaType, schema: Schema, graph: SchemaGraph) -> BodyShape:
             inner = graph.view(original)
             if inner.get("readOnly"):
                 continue
-            if is_multipart and (as_file := _with_files(inner, how, graph, 3)) is not None:
+            if (
+                is_multipart
+                and (as_file := _with_files(inner, how, graph, guess_files)) is not None
+            ):
                 changed[name] = as_file
                 shape.files += [] if name in shape.files else [name]
             elif not is_multipart and how == Encoding() and _is_opaque_object(inner):
@@ -179,22 +190,24 @@ def _field_encoding(how: Encoding, view: Schema, is_multipart: bool) -> Encoding
     return how if how != Encoding() else None
 
 
-def _with_files(view: Schema, how: Encoding, graph: SchemaGraph, levels_left: int) -> Schema | None:
+def _with_files(
+    view: Schema, how: Encoding, graph: SchemaGraph, guess: bool, levels_left: int = 3
+) -> Schema | None:
     """A multipart field's schema with files in place of its binary strings, if it has any."""
     declared = essence(how.media_type or "text/plain")
     is_binary_type = not declared.startswith("text/") and not is_json(declared)
     is_untyped = not view.keys() - {"description", "deprecated"}
     if view.get("format") == "binary" or (is_untyped and is_binary_type):
         return file_schema(view)
-    if is_untyped and not how.media_type:
+    if guess and is_untyped and not how.media_type:
         return view | {"anyOf": [FILE, {"type": ["string", "number", "boolean", "object"]}]}
     if not levels_left:
         return None
     if "items" in view:
-        items = _with_files(graph.view(view["items"]), how, graph, levels_left - 1)
+        items = _with_files(graph.view(view["items"]), how, graph, guess, levels_left - 1)
         return None if items is None else view | {"items": items}
     branches = view.get("anyOf", [])
-    files = [_with_files(graph.view(branch), how, graph, levels_left - 1) for branch in branches]
+    files = [_with_files(graph.view(one), how, graph, guess, levels_left - 1) for one in branches]
     if all(file is None for file in files):
         return None
     untyped = {key: value for key, value in view.items() if key != "type"}

@@ -9,9 +9,10 @@ judges OpenAPI 3, and bravado-core judges Swagger 2.0.
 import base64
 import json
 import os
+import re
 import subprocess
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -46,24 +47,39 @@ def calls_of(registry, variables):
                 "method": request.method,
                 "target": request.url.removeprefix(BASE_URL),
                 "headers": request.headers,
-                "body": request.body and base64.b64encode(request.body).decode(),
+                "body": None if request.body is None else base64.b64encode(request.body).decode(),
             }
 
 
+def form_of(call):
+    """What the judge must be able to decode."""
+    media_type = call["headers"].get("Content-Type", "")
+    fields = base64.b64decode(call["body"]).decode() if "urlencoded" in media_type else ""
+    if re.search(r"(^|[?&])[^=&]+(%5B|\[)", f"{call['target']}&{fields}"):
+        return "with names in brackets"
+    if "multipart" in media_type:
+        return "multipart"
+    is_plain = not media_type or "json" in media_type or "urlencoded" in media_type
+    return "JSON, a plain form or no body" if is_plain else "XML, text or binary"
+
+
 def examine(path, ref_root, python):
-    """The judge's verdict on each call, with its complaint."""
+    """The judge's verdict on each call, with its complaint and the call's form."""
     with tempfile.TemporaryDirectory() as folder:
         report = generate(path, Path(folder, "api_tools"), ref_root=ref_root, base_url=BASE_URL)
         secrets = {one.name: "me:secret" for one in report.variables if "_AUTH_" in one.name}
         calls = list(calls_of(load_registry([str(report.output)]), Variables(secrets)))
+    built = [call for call in calls if isinstance(call, dict)]
     done = subprocess.run(
         [python, Path(__file__).with_name("judge.py"), path],
-        input=json.dumps([call for call in calls if isinstance(call, dict)]),
+        input=json.dumps(built),
         stdout=subprocess.PIPE,
         text=True,
         check=True,
     )
-    return json.loads(done.stdout) + [("not built", why) for why in calls if isinstance(why, str)]
+    judged = zip(json.loads(done.stdout), map(form_of, built), strict=True)
+    unbuilt = [("not built", why, "") for why in calls if isinstance(why, str)]
+    return [(*verdict, form) for verdict, form in judged] + unbuilt
 
 
 @click.command(help=__doc__)
@@ -75,7 +91,7 @@ def main(corpus, verbose, only):
     columns = ("accepted", "rejected", "judge failed", "not built")
     row = "{:<46}{:>10}{:>10}{:>14}{:>11}".format
     print(row("document", *columns))
-    total = Counter()
+    total, by_form = Counter(), defaultdict(Counter)
     with ProcessPoolExecutor() as pool:
         runs = {
             os.path.relpath(path, root): pool.submit(examine, path, root, judges / "bin/python")
@@ -84,13 +100,16 @@ def main(corpus, verbose, only):
         }
         for name, run in runs.items():
             verdicts = run.result()
-            counts = Counter(verdict for verdict, _ in verdicts)
+            counts = Counter(verdict for verdict, _, _ in verdicts)
             total += counts
             print(row(name, *(counts[column] for column in columns)), flush=True)
-            for verdict, complaint in verdicts if verbose else ():
-                if complaint:
-                    print(f"    {verdict}: {complaint}")
+            for verdict, complaint, form in verdicts:
+                by_form[form][verdict] += 1
+                if complaint and verbose:
+                    print(f"    {verdict} ({form}): {complaint}")
     print(row("total", *(total[column] for column in columns)))
+    for form in sorted(filter(None, by_form)):
+        print(row(f"  {form}", *(by_form[form][column] for column in columns)))
     print(
         f"Accepted: {total['accepted'] / (total['accepted'] + total['rejected']):.1%} of those judged."
     )

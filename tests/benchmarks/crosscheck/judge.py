@@ -17,6 +17,8 @@ from bravado_core.spec import Spec
 from jsonschema import ValidationError
 from jsonschema_path import SchemaPath
 from openapi_core import Config, OpenAPI
+from openapi_core.templating.paths.datatypes import Path as Found
+from openapi_core.templating.paths.finders import APICallPathFinder
 from openapi_core.testing import MockRequest
 from ruamel.yaml import YAML
 from werkzeug.datastructures import Headers, ImmutableMultiDict
@@ -44,21 +46,29 @@ def cause_of(error):
     return f"{type(error).__name__} {getattr(error, 'name', '')}/{place} {message}"
 
 
+class AtAnyServer(APICallPathFinder):
+    """The requests go to a made-up address, so the document's servers are not compared."""
+
+    @staticmethod
+    def servers_iterator(name, operations, spec, base_url=None):
+        return (
+            Found(path, operation, None, result, None) for path, operation, result in operations
+        )
+
+
 class OpenApiJudge:
     def __init__(self, root, uri):
         self._root, self._uri = root, uri
 
     def complaints(self, call):
-        # Only this path, so that finding it is quick, and no server or credential to match.
+        # Only this path, so that finding it is quick, and no credential to match.
         item = self._root["paths"][call["path"]]
         item = {
-            key: without(part, "servers", "security") if isinstance(part, dict) else part
-            for key, part in without(item, "servers").items()
+            key: without(part, "security") if isinstance(part, dict) else part
+            for key, part in item.items()
         }
         route = call["path"].partition("#")[0].partition("?")[0]
-        root = without(self._root, "servers", "security") | {
-            "paths": self._root["paths"] | {route: item}
-        }
+        root = without(self._root, "security") | {"paths": self._root["paths"] | {route: item}}
         path, _, query = call["target"].partition("?")
         headers = Headers(call["headers"])
         request = MockRequest(
@@ -75,7 +85,11 @@ class OpenApiJudge:
         spec = SchemaPath.from_dict(root, base_uri=self._uri)
         # It knows no `+json` type by itself.
         readers = {request.content_type: json.loads} if "+json" in request.content_type else {}
-        config = Config(spec_validator_cls=None, extra_media_type_deserializers=readers)
+        config = Config(
+            spec_validator_cls=None,
+            path_finder_cls=AtAnyServer,
+            extra_media_type_deserializers=readers,
+        )
         api = OpenAPI(spec, config=config)
         return [cause_of(error) for error in api.request_validator.iter_errors(request)]
 
@@ -149,7 +163,7 @@ def without(mapping, *keys):
 
 
 def verdict(judge, call):
-    call["body"] = call["body"] and base64.b64decode(call["body"])
+    call["body"] = None if call["body"] is None else base64.b64decode(call["body"])
     try:
         complaints = judge.complaints(call)
     except Exception as error:  # noqa: BLE001 - the judge's own failure is a result too

@@ -70,12 +70,29 @@ def test_json_is_preferred_unless_only_multipart_carries_a_file(tool_for, upstre
         content |= {name: {"schema": fields(name=TEXT)} for name in (FORM, "application/json")}
         return tool_for(requestBody={"content": content})
 
-    offering(fields(name=TEXT)).call({"name": "x"})
+    offering(fields(name=TEXT, anything={})).call({"name": "x"})
     assert upstream.last.json == {"name": "x"}
     files = [{"filename": f"{n}.bin", "base64": "AP8="} for n in "ab"]
     offering(fields(files={"type": "array", "items": BINARY})).call({"files": files})
     sent = [(name, filename, data) for name, filename, _, data in parts_of(upstream.last)]
     assert sent == [("files", "a.bin", b"\0\xff"), ("files", "b.bin", b"\0\xff")]
+
+
+@pytest.mark.parametrize("schema", [NUMBER | {"readOnly": True}, {"$ref": "#/x-id"}])
+def test_a_parameter_stays_though_its_schema_is_read_only(schema):
+    read = operation("read", parameter("id", "path", schema), parameter("after", schema=schema))
+    source = document({"/a/{id}": {"get": read}}, **{"x-id": NUMBER | {"readOnly": True}})
+    assert build(source).properties == {"id": NUMBER, "after": NUMBER}
+
+
+def test_a_string_of_any_media_type_is_sent_raw(tool_for, upstream):
+    tool_for(body=TEXT, media="*/*").call({"body": {"base64": "AP8=", "content_type": "image/png"}})
+    assert (upstream.last.body, upstream.last.headers["Content-Type"]) == (b"\0\xff", "image/png")
+
+
+def test_a_base64_body_stays_base64(tool_for, upstream):
+    tool_for(body=TEXT | {"format": "byte"}, media="image/jpeg").call({"body": "AP8="})
+    assert (upstream.last.body, upstream.last.headers["Content-Type"]) == (b"AP8=", "image/jpeg")
 
 
 def test_no_default_is_filled_in_and_no_unknown_argument_passes(tool_for, upstream):
