@@ -17,6 +17,8 @@ from toolnexus_runtime.server.protocol import HttpProtocol
 _BACKLOG = 2048
 # Longer than clients and proxies keep an idle connection, so that none sends into a closing one.
 _KEEP_ALIVE_SECONDS = 75
+# At the default of 700, the collector walks the same calls in flight again and again.
+_OBJECTS_PER_COLLECTION = 20_000
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -65,5 +67,6 @@ def _start(build: Callable[[], App]) -> App:
         signal.signal(number, partial(stop, signal.getsignal(number)))
     # What exists by now lives as long as the process, so the collector need not walk it.
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     gc.enable()
     return app

@@ -1,32 +1,35 @@
-"""Cut a long result so that JSON stays JSON, and say what is left of it."""
+"""Cut a long result so that JSON stays JSON, and say what is left of it.
+
+Values stay the text that the API wrote, so no number is rounded, and only what is cut is parsed.
+"""
 
 import json
 import re
-from itertools import islice
-from typing import Any
+from bisect import bisect_left
+from itertools import accumulate, islice
+
+import msgspec
 
 _MOST_LOSSES_NAMED = 5
 _MOST_KEYS_NAMED = 40
 # Below this, an object keeps fewer members instead of a useless sliver of each.
 _SMALLEST_SHARE = 400
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
-
-class _Number(str):
-    """A decimal as it was written, since a float would round it."""
+_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+_items_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def cut(text: str, limit: int) -> tuple[str, str]:
     """At most `limit` characters of `text`, and what they show ("" if only whitespace went)."""
     losses: list[str] = []
     try:
-        kept = _written(_shrunk(json.loads(text, parse_float=_Number), limit, "", losses))
+        kept = _shrunk(msgspec.json.format(_well_formed(text), indent=-1), limit, "", losses)
         if len(kept) <= limit:
             more = len(losses) - _MOST_LOSSES_NAMED
             named = losses[:_MOST_LOSSES_NAMED] + [f"parts of {more:,} more values"] * (more > 0)
             return kept, "; ".join(named)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         pass
     lines = text[:limit].rpartition("\n")[0]
     kept = lines if len(lines) > limit // 2 else text[:limit]
@@ -48,79 +51,69 @@ def sketch(text: str) -> str:
     return f"{prefix}an object with the keys {keys or '(none)'}"
 
 
-def encodable(json_text: str) -> str:
-    """JSON can spell half a surrogate pair and UTF-8 cannot, so such a half stays an escape."""
-    if json_text.isascii():
-        return json_text
-    return json_text.encode(errors="backslashreplace").decode()
+def _well_formed(text: str) -> str:
+    """Half a surrogate pair, as APIs leave when they shorten a text, becomes U+FFFD."""
+    if "\\" not in text:
+        return text
+    return _SURROGATES.sub(lambda found: found[1] or "\\ufffd", text)
 
 
-def _size(value: Any) -> int:
-    return len(value) if isinstance(value, _Number) else len(encodable(_encode(value)))
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
 
 
-def _written(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_written(k)}:{_written(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_written, value)) + "]"
-    return value if isinstance(value, _Number) else encodable(_encode(value))
+def _shrunk(value: str, room: int, path: str, losses: list[str]) -> str:
+    shrink = {"[": _leading_items, "{": _fair_shares, '"': _leading_characters}.get(value[0])
+    return shrink(value, room, path, losses) if shrink and len(value) > room else value
 
 
-def _shrunk(value: Any, room: int, path: str, losses: list[str]) -> Any:
-    if isinstance(value, list):
-        return _leading_items(value, room, path, losses)
-    if isinstance(value, dict):
-        return _fair_shares(value, room, path, losses)
-    if type(value) is not str or _size(value) <= room:
-        return value
-    kept = value[:room]
-    while kept and (excess := _size(kept + "…") - room) > 0:
+def _leading_characters(value: str, room: int, path: str, losses: list[str]) -> str:
+    text = json.loads(value)
+    if len(unescaped := _quoted(text)) <= room:
+        return unescaped
+    kept = text[:room]
+    while kept and (excess := len(_quoted(kept + "…")) - room) > 0:
         # No character takes more than six to write.
         kept = kept[: -max(1, excess // 6)]
-    losses.append(f"the first {len(kept):,} of {len(value):,} characters{_at(path)}")
-    return kept + "…"
+    losses.append(f"the first {len(kept):,} of {len(text):,} characters{_at(path)}")
+    return _quoted(kept + "…")
 
 
-def _leading_items(items: list[Any], room: int, path: str, losses: list[str]) -> list[Any]:
+def _leading_items(value: str, room: int, path: str, losses: list[str]) -> str:
     """Whole items, so that the reader knows where to go on. Only a lone item is itself cut."""
-    kept, left = [], room - len("[")
-    for item in items:
-        left -= _size(item) + len(",")
-        if left < 0:
-            break
-        kept.append(item)
-    shown = len(kept) or int(bool(items) and room > _SMALLEST_SHARE // 10)
+    items = _items_of(value)
+    sizes = map(len, items) if value.isascii() else (len(str(item, "utf-8")) for item in items)
+    totals = [0, *accumulate(sizes)]
+    # Each item follows a bracket or a comma, and one more bracket closes the list.
+    count = max(0, bisect_left(range(len(totals)), room, key=lambda n: totals[n] + n) - 1)
+    shown = count or int(bool(items) and room > _SMALLEST_SHARE // 10)
     if shown < len(items):
         losses.append(f"the first {shown:,} of {len(items):,} items{_at(path)}")
-    return kept or [_shrunk(item, room - len("[]"), f"{path}[0]", losses) for item in items[:shown]]
+    if shown > count:
+        return f"[{_shrunk(str(items[0], 'utf-8'), room - len('[]'), f'{path}[0]', losses)}]"
+    return f"[{value[1 : totals[count] + count]}]"
 
 
-def _fair_shares(
-    members: dict[str, Any], room: int, path: str, losses: list[str]
-) -> dict[str, Any]:
+def _fair_shares(value: str, room: int, path: str, losses: list[str]) -> str:
     """Small members, such as totals and cursors, stay whole. Large ones share what is left."""
-    sizes: dict[str, int] = {}
+    members = _members_of(value)
+    kept: dict[str, str] = {}
     room -= len("{")
     promised = 0
-    for key, value in members.items():
-        label, size = _size(key) + len(":,"), _size(value)
-        share = min(size, _SMALLEST_SHARE)
+    for key, raw in members.items():
+        label, member = len(_quoted(key)) + len(":,"), str(raw, "utf-8")
+        share = min(len(member), _SMALLEST_SHARE)
         if promised + label + share > room:
             break
         room -= label
         promised += share
-        sizes[key] = size
-    if len(sizes) < len(members):
-        losses.append(f"the first {len(sizes):,} of {len(members):,} keys{_at(path)}")
-    kept = {key: members[key] for key in sizes}
-    for done, key in enumerate(sorted(sizes, key=sizes.__getitem__)):
-        share = room // (len(sizes) - done)
-        if sizes[key] > share:
-            kept[key] = _shrunk(kept[key], share, f"{path}.{_step(key)}", losses)
-            sizes[key] = _size(kept[key])
-        room -= sizes[key]
-    return kept
+        kept[key] = member
+    if len(kept) < len(members):
+        losses.append(f"the first {len(kept):,} of {len(members):,} keys{_at(path)}")
+    for done, key in enumerate(sorted(kept, key=lambda key: len(kept[key]))):
+        kept[key] = _shrunk(kept[key], room // (len(kept) - done), f"{path}.{_step(key)}", losses)
+        room -= len(kept[key])
+    return "{" + ",".join(f"{_quoted(key)}:{member}" for key, member in kept.items()) + "}"
 
 
 def _step(key: str) -> str:

@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 from ..errors import ArgumentError
+from ..projection import encodable
 from ..registry import Registry
 from ..tool import Arguments, Effects, JSONSchema, Tool, ToolContext, ToolResult
-from .cutting import encodable
 from .fitting import Fitter
 from .loosening import loosened
 from .prose import plain, shortened

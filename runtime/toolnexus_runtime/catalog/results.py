@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from ..errors import ArgumentError
-from ..projection import project
+from ..projection import encodable, project
 from ..tool import ToolResult
-from .cutting import cut, encodable, sketch
+from .cutting import cut, sketch
 
 # What `result_mode="status+text"` and an error put before the body.
 _STATUS_PREFIX = re.compile(r"(?:HTTP \d{3}: |\d{3}\n)?")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -240,15 +240,14 @@ class _Builder:
         return base._replace(path=path, query="&".join(filter(None, [base.query, query])))
 
     def _fill(self, template: str, *, in_path: bool) -> str:
-        pieces = PLACEHOLDER.split(template)
-        if self.base is not None or not in_path:
-            pieces[::2] = [quote(literal, safe=URL_SAFE) for literal in pieces[::2]]
+        pieces = list(_pieces_of(template, self.base is not None or not in_path))
         if len(pieces) == 1:
             return pieces[0]
         skeleton = "x".join(pieces[::2])
         pieces[1::2] = [self._placeholder_text(name, in_path) for name in pieces[1::2]]
         filled = "".join(pieces)
-        if in_path and _dot_segments(filled.split("/")) > _dot_segments(skeleton.split("/")):
+        is_doubtful = in_path and "." in filled
+        if is_doubtful and _dot_segments(filled.split("/")) > _dot_segments(skeleton.split("/")):
             raise ArgumentError("Together, the path arguments make a '.' or '..' segment.")
         return filled
 
@@ -304,6 +303,15 @@ class _Builder:
                 request.set_header(name, value)
         if self.cookies:
             request.set_header("Cookie", "; ".join(self.cookies))
+
+
+@lru_cache(maxsize=4096)
+def _pieces_of(template: str, escape: bool) -> tuple[str, ...]:
+    """Literal text and the names of placeholders, in turns."""
+    pieces = PLACEHOLDER.split(template)
+    if escape:
+        pieces[::2] = [quote(literal, safe=URL_SAFE) for literal in pieces[::2]]
+    return tuple(pieces)
 
 
 def _dot_segments(segments: Sequence[str]) -> int:

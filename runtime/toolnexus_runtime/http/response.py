@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from ..projection import encodable, project
@@ -20,6 +21,7 @@ _USEFUL_HEADER = re.compile(
     r"|(x-)?(wp-)?(total.*|page|per-?page|page-?count|prev-page|has-?more)",
     re.IGNORECASE,
 )
+_is_useful = lru_cache(maxsize=1024)(_USEFUL_HEADER.fullmatch)
 _LONGEST_HEADER_VALUE = 2000
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+.-](json|xml|yaml|javascript|ndjson|jsonl|json-seq)")
 _BINARY_TYPE = re.compile(r"(image|audio|video|font)/.*|application/(pdf|zip|gzip|x-tar)")
@@ -60,7 +62,7 @@ def result_of(
 def _useful_headers(response: Response, secrets: Sequence[str]) -> dict[str, str]:
     useful: dict[str, str] = {}
     for name, raw in response.headers.items():
-        if _USEFUL_HEADER.fullmatch(name):
+        if _is_useful(name):
             name = name.lower()
             # A link to the next page repeats the query, with any key that was in it.
             value = redact(raw.encode(errors="replace").decode(), secrets)[:_LONGEST_HEADER_VALUE]

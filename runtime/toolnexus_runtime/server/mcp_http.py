@@ -4,10 +4,12 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
+import anyio
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Message, Receive, Scope, Send
 
 from ..calls import Refusal
+from .mcp_lanes import Lanes, lane_version
 from .mcp_server import BUSY, mcp_server
 from .problems import RETRY_AFTER_SECONDS, STATUS_OF_KIND, problem_of
 from .service import Service
@@ -27,8 +29,10 @@ class McpEndpoint:
     async def running(self) -> AsyncIterator[None]:
         # A manager runs only once, and an app may be started again.
         self._manager = self._new_manager()
-        async with self._manager.run():
+        async with self._manager.run(), anyio.create_task_group() as tasks:
+            self._lanes = Lanes(self._server, self._security, tasks)
             yield
+            tasks.cancel_scope.cancel()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -47,7 +51,10 @@ class McpEndpoint:
                 message["headers"] = [*message["headers"], (b"retry-after", wait)]
             await send(message)
 
-        await self._manager.handle_request(scope, replay, send_with_status)
+        if self._options["json_response"] and (version := lane_version(scope, body)):
+            await self._lanes.carry(version, scope, replay, send_with_status)
+        else:
+            await self._manager.handle_request(scope, replay, send_with_status)
 
     def _new_manager(self) -> StreamableHTTPSessionManager:
         return StreamableHTTPSessionManager(

@@ -7,6 +7,7 @@ from ..approvals.views import edit_notes
 from ..calls import Outcome, Refusal
 from ..catalog import present
 from ..mcp_keys import META, RESULT_META
+from ..projection import encodable
 from ..tool import Attachment
 
 Result = dict[str, Any]
@@ -70,8 +71,7 @@ def _result(content: list[dict[str, Any]], is_error: bool, meta: dict[str, Any])
 
 def _text(text: str) -> dict[str, Any]:
     # Half of a surrogate pair, which JSON can spell, would stop the SDK from writing the reply.
-    safe = text if text.isascii() else text.encode(errors="backslashreplace").decode()
-    return {"type": "text", "text": safe}
+    return {"type": "text", "text": encodable(text)}
 
 
 def _aside(text: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The gateway as an MCP server. The SDK has the protocol, on every transport."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -56,10 +57,12 @@ class _Handlers:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._listings: WeakKeyDictionary[Catalog, dict[str, HandlerResult]] = WeakKeyDictionary()
+        # The SDK would walk the whole schema at each call, and hardly any has one.
+        self._has_header_arguments = cache(lambda tool: "x-mcp-header" in str(tool.input_schema))
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         tool = self._service.gateway.registry.get(name)
-        return tool.input_schema if tool else None
+        return tool.input_schema if tool and self._has_header_arguments(tool) else None
 
     async def reuse_listing(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """The SDK validates each tool of each listing. Let it do so once per protocol version."""

@@ -7,7 +7,8 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Match, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..calls import Call, Refusal
 from ..catalog import provider_shape
@@ -24,11 +25,12 @@ _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id"
 _LONGEST_ID = 255
 
 
-def rest_app(service: Service) -> Starlette:
+def rest_app(service: Service) -> ASGIApp:
     tools, approvals = _ToolRoutes(service), ApprovalRoutes(service)
+    invoke = Route("/tools/{name}/invoke", tools.invoke, methods=["POST"])
     app = Starlette(
         routes=[
-            Route("/tools/{name}/invoke", tools.invoke, methods=["POST"]),
+            invoke,
             Route("/tools", tools.list_all),
             Route("/tools/{name}", tools.describe),
             Route("/approvals", approvals.list_all),
@@ -41,7 +43,23 @@ def rest_app(service: Service) -> Starlette:
         exception_handlers={Refusal: _failure, HTTPException: _failure, Exception: _failure},
     )
     app.router.redirect_slashes = False
-    return app
+
+    async def with_direct_invoke(scope: Scope, receive: Receive, send: Send) -> None:
+        # Starlette's layers would add a tenth to the cost of the one route that is hot.
+        match, found = invoke.matches(scope)
+        if match is not Match.FULL:
+            return await app(scope, receive, send)
+        request = Request({**scope, **found}, receive)
+        try:
+            response = await tools.invoke(request)
+        except Refusal as refusal:
+            response = problem_of(refusal)
+        except Exception as error:
+            await (await _failure(request, error))(scope, receive, send)
+            raise
+        await response(scope, receive, send)
+
+    return with_direct_invoke
 
 
 class _ToolRoutes:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
+import msgspec
 import pydantic_core
 from starlette.requests import Request
 from starlette.responses import Response
@@ -19,7 +20,7 @@ PRINCIPAL = "toolnexus.principal"
 # Most calls end sooner, and so never pay for a task that watches their connection.
 _UNWATCHED_SECONDS = 0.1
 
-_encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
+_encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 class JsonResponse(Response):
@@ -30,7 +31,11 @@ class JsonResponse(Response):
 
 
 def to_json(content: object) -> bytes:
-    return _encode(content).encode()
+    try:
+        return _encode(content)
+    except UnicodeError:
+        # Half a surrogate pair has no UTF-8, but JSON can escape it.
+        return json.dumps(content, default=str).encode()
 
 
 def header_values(scope: Scope, name: bytes) -> list[str]:

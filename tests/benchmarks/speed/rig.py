@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -19,6 +18,12 @@ from toolnexus_gen import generate
 
 PLAIN = (sys.executable, Path(__file__).with_name("plain.py"))
 REST = "rest"
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print([usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3])
+"""
 
 
 @dataclass
@@ -109,8 +114,5 @@ async def repeated(count, callers, action):
 
 def cost_of(*command):
     """The CPU seconds and peak megabytes of a whole process."""
-    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    # A child starts with its parent's peak memory, so a small process stands in between.
+    return tuple(json.loads(subprocess.check_output([sys.executable, "-c", MEASURE, *command])))

@@ -78,7 +78,8 @@ def test_any_json_stays_json_within_the_limit():
         value, limit = random_json(rng), rng.choice([10, 50, 500, 1000, 5000])
         shown = present(ToolResult(json.dumps(value)), limit)
         assert len(shown.text) <= limit
-        assert (json.loads(shown.text.encode()) == value) == (not shown.notes)
+        whole = value, json.loads(json.dumps(value).replace("\\ud800", "\\ufffd"))
+        assert (json.loads(shown.text.encode()) in whole) == (not shown.notes)
 
 
 def test_select_applies_before_the_limit():
