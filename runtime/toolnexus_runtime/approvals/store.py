@@ -63,7 +63,9 @@ class Store(ABC):
         """Run and commit a statement. Those that name the same `lock` never overlap."""
         work = self._thread.submit(self._guarded, self._execute, sql, values, lock)
         try:
-            reply: Reply = await asyncio.wait_for(asyncio.wrap_future(work), _PATIENCE_SECONDS)
+            # Python 3.11's `wait_for` loses a cancellation that comes just as the work ends.
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                reply: Reply = await asyncio.wrap_future(work)
         except TimeoutError:
             raise self._noted(self._unavailable("it does not answer")) from None
         except StoreUnavailable as error:

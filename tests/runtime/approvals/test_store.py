@@ -1,3 +1,4 @@
+import asyncio
 import stat
 
 import pytest
@@ -13,6 +14,18 @@ def test_a_store_of_a_later_format_is_refused_and_left_alone(database):
         with pytest.raises(ValueError, match="has format 99, and this version reads format 1"):
             local_app(registry, approvals=database.location)
         assert connection.execute("SELECT version FROM toolnexus_format").fetchall() == [(99,)]
+
+
+@pytest.mark.anyio
+async def test_a_cancellation_is_not_lost_when_the_statement_has_just_ended(tmp_path):
+    store = open_store(tmp_path / "store")
+    pinging = asyncio.create_task(store.ping())
+    await asyncio.sleep(0)
+    store.close()  # Queued behind the statement, so that has ended now.
+    await asyncio.sleep(0)
+    pinging.cancel()
+    await asyncio.wait([pinging])
+    assert pinging.cancelled()
 
 
 def test_a_sqlite_store_is_private(tmp_path):
