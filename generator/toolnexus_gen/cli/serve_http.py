@@ -18,7 +18,7 @@ _BACKLOG = 2048
 # Longer than clients and proxies keep an idle connection, so that none sends into a closing one.
 _KEEP_ALIVE_SECONDS = 75
 # At the default of 700, the collector walks the same calls in flight again and again.
-_OBJECTS_PER_COLLECTION = 20_000
+_OBJECTS_PER_COLLECTION = 50_000
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 

@@ -24,7 +24,10 @@ def cut(text: str, limit: int) -> tuple[str, str]:
     """At most `limit` characters of `text`, and what they show ("" if only whitespace went)."""
     losses: list[str] = []
     try:
-        kept = _shrunk(msgspec.json.format(_well_formed(text), indent=-1), limit, "", losses)
+        value = _well_formed(text).strip()
+        if "\n" in value:
+            value = msgspec.json.format(value, indent=-1)
+        kept = _shrunk(value, limit, "", losses)
         if len(kept) <= limit:
             more = len(losses) - _MOST_LOSSES_NAMED
             named = losses[:_MOST_LOSSES_NAMED] + [f"parts of {more:,} more values"] * (more > 0)
@@ -63,7 +66,7 @@ def _quoted(text: str) -> str:
 
 
 def _shrunk(value: str, room: int, path: str, losses: list[str]) -> str:
-    shrink = {"[": _leading_items, "{": _fair_shares, '"': _leading_characters}.get(value[0])
+    shrink = {"[": _leading_items, "{": _fair_shares, '"': _leading_characters}.get(value[:1])
     return shrink(value, room, path, losses) if shrink and len(value) > room else value
 
 
@@ -91,7 +94,7 @@ def _leading_items(value: str, room: int, path: str, losses: list[str]) -> str:
         losses.append(f"the first {shown:,} of {len(items):,} items{_at(path)}")
     if shown > count:
         return f"[{_shrunk(str(items[0], 'utf-8'), room - len('[]'), f'{path}[0]', losses)}]"
-    return f"[{value[1 : totals[count] + count]}]"
+    return f"[{b','.join(items[:count]).decode()}]"
 
 
 def _fair_shares(value: str, room: int, path: str, losses: list[str]) -> str:

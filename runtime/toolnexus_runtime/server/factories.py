@@ -34,7 +34,7 @@ def create_app(
     mcp_options: keywords for the SDK's session manager, and its `transport_security`.
     """
     from .mcp_http import McpEndpoint
-    from .rest import rest_app
+    from .rest import RestApp
 
     if not is_loopback(host) and (authenticate is None or allowed_hosts is None):
         raise ValueError(f"An app for the address {host} needs authenticate and allowed_hosts.")
@@ -51,7 +51,7 @@ def create_app(
             raise ValueError(f"The tools of '{caller.name}': {error}") from None
     mcp = McpEndpoint(service, mcp_options or {})
     _refuse_foreign_stores(service)
-    return App(service, mcp, rest_app(service) if rest else None, authenticate, hosts)
+    return App(service, mcp, RestApp(service) if rest else None, authenticate, hosts)
 
 
 def local_app(tools: Registry, **options: Unpack[Options]) -> App:

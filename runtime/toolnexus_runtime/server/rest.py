@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Match, Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from ..calls import Call, Refusal
 from ..catalog import provider_shape
@@ -25,12 +25,12 @@ _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id"
 _LONGEST_ID = 255
 
 
-def rest_app(service: Service) -> ASGIApp:
-    tools, approvals = _ToolRoutes(service), ApprovalRoutes(service)
-    invoke = Route("/tools/{name}/invoke", tools.invoke, methods=["POST"])
-    app = Starlette(
-        routes=[
-            invoke,
+class RestApp:
+    def __init__(self, service: Service) -> None:
+        tools, approvals = _ToolRoutes(service), ApprovalRoutes(service)
+        self._invoke = Route("/tools/{name}/invoke", tools.invoke, methods=["POST"])
+        self.routes = [
+            self._invoke,
             Route("/tools", tools.list_all),
             Route("/tools/{name}", tools.describe),
             Route("/approvals", approvals.list_all),
@@ -39,27 +39,27 @@ def rest_app(service: Service) -> ASGIApp:
             Route("/approvals/{id}/preview", approvals.preview, methods=["POST"]),
             Route("/approvals/{id}/resume", approvals.resume, methods=["POST"]),
             Route("/openapi.json", _openapi),
-        ],
-        exception_handlers={Refusal: _failure, HTTPException: _failure, Exception: _failure},
-    )
-    app.router.redirect_slashes = False
+        ]
+        self._app = Starlette(
+            routes=self.routes,
+            exception_handlers={Refusal: _failure, HTTPException: _failure, Exception: _failure},
+        )
+        self._app.router.redirect_slashes = False
 
-    async def with_direct_invoke(scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Starlette's layers would add a tenth to the cost of the one route that is hot.
-        match, found = invoke.matches(scope)
+        match, found = self._invoke.matches(scope)
         if match is not Match.FULL:
-            return await app(scope, receive, send)
+            return await self._app(scope, receive, send)
         request = Request({**scope, **found}, receive)
         try:
-            response = await tools.invoke(request)
+            response = await self._invoke.endpoint(request)
         except Refusal as refusal:
             response = problem_of(refusal)
         except Exception as error:
             await (await _failure(request, error))(scope, receive, send)
             raise
         await response(scope, receive, send)
-
-    return with_direct_invoke
 
 
 class _ToolRoutes:

@@ -8,7 +8,7 @@ from tests.support.serving import AGENT, eventually
 from tests.support.shop import API_TOKEN, park_over_rest
 from tests.support.shop_tools import registry
 from tests.support.upstream import Reply
-from toolnexus_runtime.server.rest import rest_app
+from toolnexus_runtime.server.rest import RestApp
 from toolnexus_runtime.server.service import Service
 
 DEEP = b'{"arguments":{"order_id":"1","note":' + b"[" * 50_000 + b"]" * 50_000 + b"}}"
@@ -156,7 +156,7 @@ def test_an_oversized_body_is_refused_with_the_limits_name(agent, path):
 def test_the_openapi_document_is_valid_and_has_every_route(agent):
     document = agent.get("/openapi.json").json
     validate(document)
-    routes = {route.path for route in rest_app(Service(registry, {}, rest=True)).routes}
+    routes = {route.path for route in RestApp(Service(registry, {}, rest=True)).routes}
     assert set(document["paths"]) == routes - {"/openapi.json"} | {"/healthz", "/readyz"}
 
 
