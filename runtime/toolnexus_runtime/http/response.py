@@ -80,7 +80,7 @@ def _text_of(body: bytes, media_type: str) -> str | None:
     if is_text and not charset and body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         charset = "utf-16"
     try:
-        text = body.decode("utf-8-sig" if charset in (None, "utf-8", "utf8") else charset)
+        text = body.decode(charset or "utf-8").removeprefix("\ufeff")
     except UnicodeError:
         return body.decode(errors="backslashreplace") if is_text else None
     except LookupError:

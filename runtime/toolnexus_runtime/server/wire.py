@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import pydantic_core
@@ -85,27 +85,36 @@ async def read_object(request: Request, limit: int, fields: dict[str, type]) -> 
 
 async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
     """Await `work`, and cancel it if the client hangs up. The body must have been read."""
-    loop = asyncio.get_running_loop()
-    watchers: list[asyncio.Task[None]] = []
-    hung_up = asyncio.timeout(None)
-
-    async def watch() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-        hung_up.reschedule(0)
-
-    timer = loop.call_later(_UNWATCHED_SECONDS, lambda: watchers.append(loop.create_task(watch())))
+    watch = _Watch(receive)
+    timer = asyncio.get_running_loop().call_later(_UNWATCHED_SECONDS, watch.start)
     try:
-        async with hung_up:
-            return await work
-    except TimeoutError:
-        if hung_up.expired():
+        return await work
+    except asyncio.CancelledError:
+        if watch.has_fired and watch.caller.uncancel() == 0:
             raise _client_left() from None
         raise
     finally:
         timer.cancel()
-        for watcher in watchers:
-            watcher.cancel()
+        if watch.task:
+            watch.task.cancel()
+
+
+class _Watch:
+    has_fired = False
+    task: asyncio.Task[None] | None = None
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
+        self.caller = cast("asyncio.Task[Any]", asyncio.current_task())
+
+    def start(self) -> None:
+        self.task = asyncio.create_task(self._await_hang_up())
+
+    async def _await_hang_up(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        self.has_fired = True
+        self.caller.cancel()
 
 
 def _too_large(limit: int) -> Refusal:
