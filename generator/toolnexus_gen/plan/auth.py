@@ -67,6 +67,8 @@ class Credentials:
         alternatives = self._alternatives(operation.security, operation.key)
         for argument in list(arguments):
             credential = self._credential_at(argument.location, argument.wire_name, alternatives)
+            if argument.location == "body" and not is_json(arguments.media_type):
+                credential = credential or self._query_key_as_field(argument.wire_name)
             is_authorization = (argument.location, argument.wire_name.lower()) == _AUTHORIZATION
             if credential or is_authorization:
                 arguments.remove(argument)
@@ -135,6 +137,14 @@ class Credentials:
         place = {"field" if location == "body" else location: name}
         key = ApiKey(f"{self._prefix}_AUTH_{suffix}", **place)
         constant = Constant(f"AUTH_{suffix}_IN_{location.upper()}", key)
+        return self._used.setdefault(constant.name, constant)
+
+    def _query_key_as_field(self, name: str) -> Constant | None:
+        """Servers read a form and the query as one, so no argument may have the key's name."""
+        if (scheme := self._scheme_at("query", name)) is None:
+            return None
+        declared = self._declared(scheme)
+        constant = Constant(f"{declared.name}_IN_BODY", ApiKey(declared.value.env, field=name))
         return self._used.setdefault(constant.name, constant)
 
     def _declared(self, scheme: SecurityScheme) -> Constant:
