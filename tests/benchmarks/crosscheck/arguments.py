@@ -118,5 +118,5 @@ def matching(pattern, preferred, shortest, longest):
         options = (maker.xeger(pattern) for _ in range(50))
         fitting = (t for t in options if shortest <= len(t) <= longest and t.isprintable())
         return min(fitting, key=lambda t: (t != t.strip(), "/" in t), default=preferred)
-    except (re.error, KeyError):
+    except (re.error, KeyError, ValueError):
         return preferred

@@ -17,7 +17,8 @@ from bravado_core.spec import Spec
 from jsonschema import ValidationError
 from jsonschema_path import SchemaPath
 from openapi_core import Config, OpenAPI
-from openapi_core.templating.paths.datatypes import Path as Found
+from openapi_core.templating.datatypes import TemplateResult
+from openapi_core.templating.paths.datatypes import PathOperationServer
 from openapi_core.templating.paths.finders import APICallPathFinder
 from openapi_core.testing import MockRequest
 from ruamel.yaml import YAML
@@ -52,7 +53,8 @@ class AtAnyServer(APICallPathFinder):
     @staticmethod
     def servers_iterator(name, operations, spec, base_url=None):
         return (
-            Found(path, operation, None, result, None) for path, operation, result in operations
+            PathOperationServer(path, operation, None, result, TemplateResult("", {}))
+            for path, operation, result in operations
         )
 
 
