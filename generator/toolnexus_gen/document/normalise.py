@@ -141,7 +141,7 @@ class _Normaliser:
         return list(merged.values())
 
     def parameter(self, fields: Node, component: str | None, place: str) -> Parameter | None:
-        name, location = as_text(fields.get("name")), as_text(fields.get("in")).lower()
+        name, location = as_text(fields.get("name")), as_text(fields.get("in")).strip().lower()
         usable = HTTP_TOKEN.fullmatch(name.strip()) if location == "header" else name
         if not usable or location not in (*STYLES, "querystring"):
             detail = f"'{name}' in '{location}'"

@@ -51,7 +51,7 @@ def test_a_path_may_hold_more_than_a_path(path, target):
 
 def test_ordinary_slips_are_read_as_meant():
     optional = parameter("q", schema={"type": "integer", "default": "many"}, required="false")
-    needed = parameter("n", schema={"type": "int", "maximum": "9"}, required="true")
+    needed = parameter("n", "Query ", schema={"type": "int", "maximum": "9"}, required="true")
     package = build(document({"/a": {"get": operation("read", optional, needed)}}))
     assert package.properties == {"q": NUMBER, "n": NUMBER | {"maximum": 9}}
     assert package.tool.input_schema["required"] == ["n"]
