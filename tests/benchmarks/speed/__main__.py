@@ -5,6 +5,7 @@ CORPUS is a folder that holds netbox-api.yaml, stripe-api.yaml and github-rest.j
 
 import asyncio
 import json
+import os
 import statistics
 import tempfile
 import time
@@ -177,6 +178,7 @@ def report_generation(table, folder, peer, api, corpus):
 @click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", type=click.Choice(["calls", "netbox", "generation"]))
 def main(corpus, only):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     installed = cached("fastmcp", PEER, lambda at, names: pip_install(at, *names.split()))
     peer = installed / "bin" / "python", Path(__file__).with_name("peer.py")
     table = Table()
