@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import re
 import secrets
 import shutil
 import signal
@@ -13,6 +12,8 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from tests.support.installs import cached, pip_install
 from tests.support.needs import require
@@ -121,8 +122,10 @@ def jupyter_server(folder):
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "JUPYTER_TOKEN": token}
     with log.open("w") as file, _process(command, cwd=root, env=env, stderr=file) as process:
 
-        def address():
+        def ports():
+            # Its log names the address before anything listens there.
             assert process.poll() is None, log.read_text()
-            return re.search(r"(http://127\.0\.0\.1:[1-9]\d*)/", log.read_text())
+            sockets = psutil.Process(process.pid).net_connections("tcp4")
+            return [held.laddr.port for held in sockets if held.status == psutil.CONN_LISTEN]
 
-        yield Service(eventually(address)[1], token, root)
+        yield Service(f"http://127.0.0.1:{eventually(ports)[0]}", token, root)
