@@ -9,9 +9,11 @@ Exits 1 if a target is missed.
 import copy
 import gc
 import json
+import re
 import statistics
 import tempfile
 import time
+import tomllib
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -125,15 +127,33 @@ def index_of(tools):
     return Catalog(Registry(tools), CatalogOptions(search=True)).own_tool("search_tools").index
 
 
-def recall(index, spotify, requests, limit):
-    endpoints = {f"{tool.method} {tool.path}": tool.name for tool in spotify}
+def route(text):
+    return re.sub(r"\{.*?\}", "{}", text.strip())
+
+
+def recall(index, api, requests, limit):
+    endpoints = {route(f"{tool.method} {tool.path}"): tool.name for tool in api}
     shares = []
-    for request in requests:
-        solution = {step.strip() for step in request["solution"]}
-        needed = {endpoints[step] for step in solution & endpoints.keys()}
-        found = {tool.name for tool in index.search(request["query"], limit)}
+    for query, solution in requests:
+        needed = {endpoints[step] for step in set(map(route, solution)) & endpoints.keys()}
+        found = {tool.name for tool in index.search(query, limit)}
         shares.append(len(needed & found) / len(needed))
     return statistics.mean(shares)
+
+
+def report_other_apis(report, apis):
+    for file in sorted(Path(__file__).with_name("requests").glob("*.toml")):
+        sets = tomllib.loads(file.read_text(encoding="utf-8"))
+        shares = {
+            name: recall(index_of(apis[name]), apis[name], requests.items(), 5)
+            for name, requests in sets.items()
+            if name in apis
+        }
+        if shares:
+            label = f"Recall@5 on our {file.stem} requests, mean of {len(shares)} APIs"
+            report.row(label, statistics.mean(shares.values()), form=".3f")
+        for name, share in shares.items():
+            report.row(f"  {name}", share, form=".3f")
 
 
 def report_search(report, apis, spotify, requests):
@@ -149,7 +169,7 @@ def report_search(report, apis, spotify, requests):
     large, milliseconds = timed(index_of, tools)
     report.row("Time to index 5,000 tools (ms)", milliseconds, form=".0f")
     gc.freeze()
-    queries = [request["query"] for request in requests]
+    queries = [query for query, _ in requests]
     queries += [tool.description.partition("\n")[0] for tool in tools[::50]]
     times = [statistics.median(timed(large.search, q, 5)[1] for _ in range(3)) for q in queries]
     label = f"A search over them, median of {len(queries)} queries (ms)"
@@ -162,7 +182,8 @@ def report_search(report, apis, spotify, requests):
 @click.argument("corpus", type=FOLDER)
 @click.argument("restbench", type=FOLDER)
 def main(corpus, restbench):
-    requests = json.loads((restbench / "spotify.json").read_text(encoding="utf-8"))
+    entries = json.loads((restbench / "spotify.json").read_text(encoding="utf-8"))
+    requests = [(entry["query"], entry["solution"]) for entry in entries]
     with tempfile.TemporaryDirectory() as folder:
         apis = {name: generated(file, Path(folder)) for name, file in documents(corpus)}
         spotify = generated(restbench / "spotify_oas.json", Path(folder))
@@ -171,6 +192,7 @@ def main(corpus, restbench):
     report_listings(report, apis)
     report_result(report)
     report_search(report, apis, spotify, requests)
+    report_other_apis(report, apis)
     raise SystemExit(report.missed)
 
 

@@ -20,6 +20,7 @@ _SECOND_WRITE = 0.7
 _LATER_STEP = 0.95
 _OTHER_API = 0.5
 _IGNORES_THE_NAME = 0.45
+_IGNORES_THE_ID = 0.7
 _MINOR_KIND = 0.1
 # What a helper is worth, as a share of the tool that it helps.
 _SOURCE_OF_NAMED = 1.0
@@ -104,7 +105,8 @@ class Choice:
         for step in self._steps:
             step.serve(profile)
         for depth, kind in enumerate(reversed(profile.needs)):
-            self._want_sources(profile, kind, value * _OUTER_ID**depth)
+            if kind not in self._request.given:
+                self._want_sources(profile, kind, value * _OUTER_ID**depth)
         if profile.yields and (self._request.has_name or self._has_unknown_word):
             self._want_readers(profile, value)
 
@@ -118,6 +120,8 @@ class Choice:
                     value *= _OTHER_API
                 if self._request.has_name:
                     value *= self._fit_for_a_name(profile)
+                if self._request.given and self._request.given.isdisjoint(profile.needs):
+                    value *= _IGNORES_THE_ID
                 values[profile] = max(value, values.get(profile, 0))
         return values
 

@@ -132,6 +132,7 @@ SYNONYMS = [
     review feedback opinion critique
     rating rate score
     comment reply remark note
+    reply answer respond
     tag label keyword
     category genre type kind
     company organization business firm
@@ -158,6 +159,9 @@ SYNONYMS = [
     error failure
     previous back
     next forward
+    merge combine
+    machine node host
+    member everyone everybody
     hook webhook
     """.strip().splitlines()
 ]

@@ -35,8 +35,8 @@ class SearchIndex:
         query = query.strip()[:_LONGEST_QUERY]
         request = read_request(query, self._verbs, self._relevance.rarity)
         steps = [
-            self._relevance.matches(step, [other for other in request.steps if other is not step])
-            for step in request.steps
+            self._relevance.matches(step, request.steps[:position])
+            for position, step in enumerate(request.steps)
         ]
         choice = Choice(self._links, request, steps)
         exact = self._exact.get(query.lower()) or self._exact.get("_".join(words(query)), [])

@@ -136,6 +136,9 @@ def _actions(tool: Tool, said: list[str], is_item: bool) -> set[Action]:
         said = [word for word in said if word.upper() != tool.method]
     verb = next((word for word in said if word in PLAIN_ACTIONS or word in SEARCHING), None)
     by_verb: Action | None = "read" if verb in SEARCHING else PLAIN_ACTIONS.get(verb or "")
+    # A POST may only read. In the name of a PUT or a PATCH, "read" or "list" is no verb.
+    if by_verb == "read" and tool.method in ("PUT", "PATCH"):
+        by_verb = "update"
     if tool.method == "DELETE" or (by_verb is None and tool.effects.destructive):
         return {"delete"}
     if by_verb is None and (tool.method == "PATCH" or (tool.method == "POST" and is_item)):

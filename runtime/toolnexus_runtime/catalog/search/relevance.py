@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .english import ANSWERS, SYNONYMS
+from .english import ANSWERS, PLAIN_ACTIONS, SYNONYMS
 from .profile import Profile
 from .request import Step
 from .words import stem, term
@@ -29,6 +29,7 @@ _ID_UNSAID = 0.8
 _WRONG_NUMBER = 0.8
 _WRITE_FOR_A_QUESTION = 0.35
 _WRONG_WRITE = 0.4
+_OTHER_WRITE = 0.75
 _READ_FOR_AN_ORDER = 0.5
 _WRITE_UNASKED = 0.8
 _SAME_VERB = 1.25
@@ -203,4 +204,9 @@ def _action_fit(profile: Profile, step: Step) -> float:
         return 1 if reads else _WRITE_UNASKED
     if reads:
         return _READ_FOR_AN_ORDER
-    return _WRONG_WRITE if step.action or "delete" in profile.actions else 1
+    if "delete" in (step.action, *profile.actions):
+        return _WRONG_WRITE
+    if step.action is None:
+        return 1
+    # Most verbs, such as "approve" or "attach", create in one API and update in another.
+    return _WRONG_WRITE if step.verb in PLAIN_ACTIONS and step.verb != "put" else _OTHER_WRITE

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from .english import (
     ACTIONS,
@@ -16,7 +17,7 @@ from .english import (
     QUESTIONS,
     Action,
 )
-from .words import base_verb, is_plural, term, unambiguous, words
+from .words import base_verb, in_plain_verbs, is_plural, term, unambiguous, words
 
 _MOST_STEPS = 4
 _MOST_TOKENS = 60
@@ -25,11 +26,13 @@ _NAME_WEIGHT = 0.3
 _TOKEN = re.compile(
     r""""[^"]+"|“[^”]+”|(?<!\w)['‘][^'’]+(?:['’]\w[^'’]*)*['’](?!\w)|\w+|[,;.?!](?=\s|$)"""
 )
+_ID = re.compile(r"\w*\d\w*")
 _QUOTES = "\"“'‘"
 _SENTENCE_ENDS = ("", ".", "?", "!")
 _HOW_TO = re.compile(
     r"^(how (to|(do|can) (i|you|we))|(an? )?(tool|endpoint|way)s? (to|for))\b", re.IGNORECASE
 )
+_YES_OR_NO = re.compile(r"^(do|have|am|will|should)(?= (i|we|they)\b)", re.IGNORECASE)
 _CALLER_AS_SUBJECT = re.compile(r"\b(am|do|did|have|that|which) i\b|\bi['’]ve\b", re.IGNORECASE)
 
 
@@ -50,13 +53,16 @@ class Request:
     # It mentions a particular thing by name, whose id has to be looked up.
     has_name: bool
     names_person: bool
+    # The kinds of thing whose ids it gives, as in "issue 14".
+    given: set[str]
 
 
 def read_request(text: str, verbs: Container[str], known: Container[str]) -> Request:
     """`verbs` are the words that the tools' summaries start with, and `known` all their terms."""
-    text = unambiguous(_HOW_TO.sub("", text))
+    text = unambiguous(in_plain_verbs(_HOW_TO.sub("", text)))
     tokens = _TOKEN.findall(text)[:_MOST_TOKENS]
-    names = _name_positions(tokens, known)
+    ids = _id_positions(tokens, known)
+    names = _name_positions(tokens, known) - ids.keys()
     steps = [Step()]
     may_open = True
     for position, token in enumerate(tokens):
@@ -71,13 +77,16 @@ def read_request(text: str, verbs: Container[str], known: Container[str]) -> Req
         elif word not in NAMING and (found := words(token)):
             if may_open:
                 found[0] = found[0] if is_plural(found[0]) else base_verb(found[0])
-                _open_step(steps, found[0], following, verbs)
+                has_object = following in DETERMINERS or position + 2 in ids
+                _open_step(steps, found[0], has_object, verbs)
             is_one = tokens[position - 1].lower() in ("a", "an")
             if is_one or is_plural(found[-1]):
                 steps[-1].several[term(found[-1])] = not is_one
             # "Show me" is not about the caller, as "my" is.
             steps[-1].words |= {"my" if w in FIRST_PERSON else w: 1.0 for w in found if w != "me"}
         may_open = False
+    if _YES_OR_NO.match(text):
+        steps[0].action, steps[0].verb = "read", None
     if len(steps) == 1 and not steps[0].action and not steps[0].verb:
         # Keywords come in any order: "issue create".
         steps[0].action = next(filter(None, map(PLAIN_ACTIONS.get, steps[0].words)), None)
@@ -85,12 +94,12 @@ def read_request(text: str, verbs: Container[str], known: Container[str]) -> Req
         steps[0].words["my"] = 1.0
     if names_person := _names_person(tokens, names, known):
         steps[-1].words.setdefault("who", 1.0)
-    return Request(steps, bool(names), names_person)
+    return Request(steps, bool(names), names_person, set(ids.values()))
 
 
-def _open_step(steps: list[Step], word: str, following: str, verbs: Container[str]) -> None:
+def _open_step(steps: list[Step], word: str, has_object: bool, verbs: Container[str]) -> None:
     """Start a step if `word` is an order or a question. Otherwise "and" only joined two things."""
-    has_object = following in DETERMINERS and word not in FILLERS and not is_plural(word)
+    has_object = has_object and word not in FILLERS and not is_plural(word)
     is_verb = word in ACTIONS or word in verbs or has_object
     if not is_verb and word not in QUESTIONS:
         return
@@ -100,6 +109,17 @@ def _open_step(steps: list[Step], word: str, following: str, verbs: Container[st
         steps.append(Step())
     steps[-1].action = ACTIONS.get(word) if is_verb else "read"
     steps[-1].verb = word if is_verb else None
+
+
+def _id_positions(tokens: list[str], known: Container[str]) -> dict[int, str]:
+    """A word with a digit is the id of the singular noun before it. "Top 10 films" only counts."""
+    ids = {}
+    for position, (noun, token) in enumerate(pairwise(map(str.lower, tokens)), start=1):
+        kind = term(noun)
+        counts = any(map(is_plural, tokens[position + 1 : position + 3]))
+        if kind and kind in known and _ID.fullmatch(token) and not (is_plural(noun) or counts):
+            ids[position] = kind
+    return ids
 
 
 def _name_positions(tokens: list[str], known: Container[str]) -> set[int]:

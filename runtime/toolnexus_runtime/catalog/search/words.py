@@ -23,6 +23,16 @@ _VERB_AS_NOUN = re.compile(
     r"\b(an?|the|my|this|new) (post|list|view|set|change|return|update|edit)\b(?! of)",
     re.IGNORECASE,
 )
+# Everyday phrases, and the one verb that each stands for.
+_PHRASES = {
+    re.compile(phrase, re.IGNORECASE): verb
+    for phrase, verb in {
+        r"\bget(?:ting)? rid of\b()": "remove",
+        r"\btake( [^,.;]{1,60}?) (?:off|out of)\b": "remove",
+        r"\bgive(?! (?:me|us)\b)()\b": "add",
+        r"\btell(?! (?:me|us)\b)()\b": "send",
+    }.items()
+}
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -66,6 +76,12 @@ def base_verb(word: str) -> str:
 def unambiguous(text: str) -> str:
     """One phrase for the caller, and a plural for a noun that looks like a verb ("a post")."""
     return _VERB_AS_NOUN.sub(r"\g<0>s", _THE_CALLER.sub("my user", text))
+
+
+def in_plain_verbs(text: str) -> str:
+    for phrase, verb in _PHRASES.items():
+        text = phrase.sub(rf"{verb}\1", text)
+    return text
 
 
 def is_plural(word: str) -> bool:

@@ -26,6 +26,12 @@ PATCH /issues/{id} edit_issue Edit an issue
 GET /issues/{id}/comments list_comments List an issue's comments
 POST /issues/{id}/comments create_comment Create a comment on an issue
 PATCH /issues/{id}/comments/{comment_id} edit_comment Edit a comment on an issue
+GET /issues/{id}/labels list_issue_labels List an issue's labels
+POST /issues/{id}/labels add_issue_label Add a label to an issue
+DELETE /issues/{id}/labels/{label} remove_issue_label Remove a label from an issue
+PATCH /labels/{id} edit_label Edit a label
+GET /alerts list_alerts List alerts
+PUT /alerts read_alerts Mark alerts as read or unread
 GET /posts list_posts List posts
 POST /posts create_post Create a post
 GET /categories list_categories List categories
@@ -69,6 +75,13 @@ def found(query, limit=5, index=INDEX):
         ("removing boards", "delete_board"),
         ("board delete", "delete_board"),
         ("archive the board", "archive_board"),
+        ("Label issue 14 as urgent", "add_issue_label"),
+        ("put the urgent label on issue 14", "add_issue_label"),
+        ("give issue 14 the urgent label", "add_issue_label"),
+        ("give me the labels of issue 14", "list_issue_labels"),
+        ("take the urgent label off issue 14", "remove_issue_label"),
+        ("get rid of a board", "delete_board"),
+        ("Do we have any unread alerts?", "list_alerts"),
         ("who am I", "get_profile"),
         ("show my boards", "list_my_boards"),
         ("write a post", "create_post"),
@@ -100,6 +113,11 @@ def test_a_direct_request_finds_its_tool_first(query, first):
 )
 def test_a_task_also_finds_the_tool_that_yields_its_id(query, needed):
     assert needed <= set(found(query, limit=len(needed) + 1))
+
+
+def test_an_id_that_the_request_gives_is_not_looked_up():
+    assert "search_boards" in found("archive a board", 2)
+    assert "search_boards" not in found("archive board 7", 2)
 
 
 def test_an_id_is_looked_up_in_the_api_that_needs_it():
