@@ -1,8 +1,9 @@
 """`http_tool`: one HTTP endpoint as a tool."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
 
 from ..errors import ArgumentError
@@ -24,6 +25,14 @@ _BODIES = {
 }
 _IN_QUERY = Param("query")
 _ORIGIN = re.compile(r"^\w+://[^/]*")
+
+
+@cache
+def _exchange() -> Callable[["HttpTool", Arguments, ToolContext], Awaitable[ToolResult]]:
+    """Declaring a tool must not load the HTTP client."""
+    from .exchange import exchange
+
+    return exchange
 
 
 class HttpTool(Tool):
@@ -49,9 +58,7 @@ class HttpTool(Tool):
         self.retries = retries
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
-        from .exchange import exchange
-
-        return await exchange(self, args, ctx)
+        return await _exchange()(self, args, ctx)
 
     def keeps_null(self, argument: str) -> bool:
         body = self.declaration.body

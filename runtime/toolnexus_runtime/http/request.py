@@ -237,7 +237,7 @@ class _Builder:
                 raise ConfigurationError("The tool's url must be an http:// or https:// URL.")
             return parse_address(path)._replace(query=query)
         path = base.path.rstrip("/") + (path if path[:1] in ("/", "") else f"/{path}")
-        return base._replace(path=path, query="&".join(filter(None, [base.query, query])))
+        return Address(base.origin, path, "&".join(filter(None, [base.query, query])), base.login)
 
     def _fill(self, template: str, *, in_path: bool) -> str:
         pieces = list(_pieces_of(template, self.base is not None or not in_path))

@@ -16,10 +16,11 @@ Escape = Callable[[str], str]
 _RESERVED_KEPT = ":/?@!$'()*,;=[]%"
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _COOKIE_SAFE = "!#$%&'()*+-./:<=>?@[]^_`{|}~"
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def escape(text: str) -> str:
-    return quote(text, safe="")
+    return text if text.isascii() and text.isalnum() else quote(text, safe="")
 
 
 def escape_unreserved(text: str) -> str:
@@ -37,7 +38,7 @@ def verbatim(text: str) -> str:
 
 def to_json(value: Any) -> str:
     try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        return _encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise ArgumentError(f"Invalid arguments: a value is not JSON ({error}).") from None
 
@@ -46,7 +47,8 @@ def text_of(value: Any) -> str:
     """A value in its JSON spelling, with text left bare."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    is_whole = type(value) is int or (isinstance(value, float) and value.is_integer())
+    if is_whole and abs(value) < 2**53:
         return str(int(value))
     return "" if value is None else to_json(value)
 

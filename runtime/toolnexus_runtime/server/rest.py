@@ -19,7 +19,7 @@ from .rest_approvals import ApprovalRoutes
 from .rest_outcomes import respond
 from .service import Service
 from .views import tool_view
-from .wire import PRINCIPAL, JsonResponse, read_object, to_json, while_connected
+from .wire import PRINCIPAL, JsonResponse, first_headers, read_object, to_json, while_connected
 
 _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
 _LONGEST_ID = 255
@@ -69,7 +69,7 @@ class _ToolRoutes:
 
     async def invoke(self, request: Request) -> Response:
         body = await read_object(request, self._service.limits.max_request_bytes, _INVOKE_FIELDS)
-        name, headers = request.path_params["name"], request.headers
+        name, headers = request.path_params["name"], first_headers(request.scope)
         call = Call(name, body.get("arguments", {}), request.scope[PRINCIPAL], "rest")
         call.run_id = _id("run_id", body.get("run_id", headers.get("x-run-id"))) or call.run_id
         call.thread_id = _id("thread_id", body.get("thread_id", headers.get("x-thread-id")))

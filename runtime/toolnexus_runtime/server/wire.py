@@ -42,6 +42,13 @@ def header_values(scope: Scope, name: bytes) -> list[str]:
     return [value.decode("latin-1") for key, value in scope["headers"] if key == name]
 
 
+def first_headers(scope: Scope) -> dict[str, str]:
+    """Each header's first value. Starlette's `headers.get` raises and catches for an absent one."""
+    return {
+        key.decode("latin-1"): value.decode("latin-1") for key, value in reversed(scope["headers"])
+    }
+
+
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
     for declared in header_values(scope, b"content-length"):
         if declared.isdecimal() and float(declared) > limit:
