@@ -19,7 +19,7 @@ from .rest_approvals import ApprovalRoutes
 from .rest_outcomes import respond
 from .service import Service
 from .views import tool_view
-from .wire import PRINCIPAL, JsonResponse, first_headers, read_object, to_json, while_connected
+from .wire import PRINCIPAL, JsonResponse, first_header, read_object, to_json, while_connected
 
 _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
 _LONGEST_ID = 255
@@ -69,11 +69,13 @@ class _ToolRoutes:
 
     async def invoke(self, request: Request) -> Response:
         body = await read_object(request, self._service.limits.max_request_bytes, _INVOKE_FIELDS)
-        name, headers = request.path_params["name"], first_headers(request.scope)
-        call = Call(name, body.get("arguments", {}), request.scope[PRINCIPAL], "rest")
-        call.run_id = _id("run_id", body.get("run_id", headers.get("x-run-id"))) or call.run_id
-        call.thread_id = _id("thread_id", body.get("thread_id", headers.get("x-thread-id")))
-        call.idempotency_key = _id("Idempotency-Key", headers.get("idempotency-key"))
+        name, scope = request.path_params["name"], request.scope
+        call = Call(name, body.get("arguments", {}), scope[PRINCIPAL], "rest")
+        run_id = body.get("run_id", first_header(scope, b"x-run-id"))
+        thread_id = body.get("thread_id", first_header(scope, b"x-thread-id"))
+        call.run_id = _id("run_id", run_id) or call.run_id
+        call.thread_id = _id("thread_id", thread_id)
+        call.idempotency_key = _id("Idempotency-Key", first_header(scope, b"idempotency-key"))
         outcome = await while_connected(request.receive, self._service.gateway.invoke(call))
         return respond(request, outcome, self._service, call.tool)
 

@@ -42,11 +42,9 @@ def header_values(scope: Scope, name: bytes) -> list[str]:
     return [value.decode("latin-1") for key, value in scope["headers"] if key == name]
 
 
-def first_headers(scope: Scope) -> dict[str, str]:
-    """Each header's first value. Starlette's `headers.get` raises and catches for an absent one."""
-    return {
-        key.decode("latin-1"): value.decode("latin-1") for key, value in reversed(scope["headers"])
-    }
+def first_header(scope: Scope, name: bytes) -> str | None:
+    """Cheaper than Starlette's `headers.get`, which raises and catches for an absent header."""
+    return next(iter(header_values(scope, name)), None)
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:

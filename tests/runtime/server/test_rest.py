@@ -71,6 +71,24 @@ def test_a_call_carries_the_apis_credential_and_never_the_callers(agent, shop):
     assert AGENT not in str(request.headers)
 
 
+@pytest.mark.parametrize(
+    ("fields", "headers", "thread_id"),
+    [
+        ({}, {}, None),
+        ({}, {"X-Thread-Id": "header"}, "header"),
+        ({}, {"X-Thread-Id": "first", "x-thread-id": "second"}, "first"),
+        ({"thread_id": "body"}, {"X-Thread-Id": "header"}, "body"),
+    ],
+)
+def test_the_thread_id_is_the_bodys_or_the_first_headers(
+    agent, reviewer, shop, fields, headers, thread_id
+):
+    body = {"arguments": shop.order(), **fields}
+    parked = agent.post("/tools/delete_order/invoke", body, headers).json
+    approval = reviewer.get(f"/approvals/{parked['approval_id']}").json
+    assert approval["context"]["thread_id"] == thread_id
+
+
 def test_binary_content_is_base64(agent, shop):
     order = shop.order(Reply(body=b"%PDF\xff", headers={"Content-Type": "application/pdf"}))
     (part,) = agent.invoke("get_order", order).json["parts"]
