@@ -1,6 +1,15 @@
+from contextlib import ExitStack
+
 import pytest
 
+from tests.support.apps import CALLERS, running
+from tests.support.databases import PostgresDatabase, SqliteDatabase
+from tests.support.postgres import Cluster
+from tests.support.serving import TOKENS, Server
+from tests.support.shop import PACKAGE, Shop
+from tests.support.shop_tools import registry
 from tests.support.upstream import Upstream
+from toolnexus_runtime.server import bearer_auth, create_app
 
 
 @pytest.fixture
@@ -18,3 +27,58 @@ def upstream():
 def private_state_folder(tmp_path_factory, monkeypatch):
     """Keep approval stores out of the developer's home folder."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(scope="session")
+def shop():
+    with Shop() as api:
+        yield api
+
+
+@pytest.fixture
+def serve_app(shop, monkeypatch):
+    """Starts `create_app` in this process, with the shop's tools and three callers by default."""
+    for name, value in shop.env.items():
+        monkeypatch.setenv(name, value)
+    with ExitStack() as stack:
+
+        def serve(tools=registry, callers=CALLERS, **options):
+            options.setdefault("authenticate", bearer_auth(callers))
+            return stack.enter_context(running(create_app(tools, **options)))
+
+        yield serve
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with Cluster() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """A test that takes this runs once on SQLite and once on PostgreSQL."""
+    if request.param == "sqlite":
+        return SqliteDatabase(tmp_path / "store.sqlite3")
+    return PostgresDatabase(request.getfixturevalue("cluster"))
+
+
+@pytest.fixture
+def site(serve_app, database):
+    return serve_app(approvals=database.location)
+
+
+@pytest.fixture
+def start(shop, database):
+    """Starts server processes on the test's store, side by side."""
+    with ExitStack() as stack:
+
+        def start_servers(count, *flags, env=None):
+            arguments = (PACKAGE, "--store", database.location, *flags)
+            variables = shop.env | TOKENS | (env or {})
+            servers = [Server(*arguments, env=variables) for _ in range(count)]
+            for server in servers:
+                stack.push(server)
+            return [server.__enter__() for server in servers]
+
+        yield start_servers

@@ -7,12 +7,9 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server import MCPServer
 
-from tests.support.server_fixtures import serve_app, shop
 from tests.support.serving import AGENT
 from tests.support.upstream import Reply
 from toolnexus_runtime import Attachment, Registry, ToolContext, import_mcp
-
-__all__ = ["serve_app", "shop"]
 
 pytestmark = pytest.mark.anyio
 

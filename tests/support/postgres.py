@@ -52,6 +52,12 @@ class Cluster:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    def dump(self, url):
+        """The statements that make this database again, without pg_dump's own settings."""
+        lines = self._run("pg_dump", "--inserts", "--no-owner", url).splitlines()
+        noise = ("--", "SET ", "SELECT pg_catalog", "\\")
+        return "".join(f"{line}\n" for line in lines if line and not line.startswith(noise))
+
     def _url(self, database):
         return f"postgresql://tests@/{database}?host={self._folder}"
 
@@ -66,3 +72,4 @@ class Cluster:
             check=False,
         )
         assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout

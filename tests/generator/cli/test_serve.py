@@ -4,11 +4,8 @@ import subprocess
 import pytest
 
 from tests.support.documents import run, save
-from tests.support.server_fixtures import shop
 from tests.support.serving import AGENT, COMMAND, REVIEWER, TOKENS, Server, environment
 from tests.support.shop import PACKAGE, error_kind, park_over_mcp, resume, texts
-
-__all__ = ["shop"]
 
 CALLERS = """
 [callers.support]

@@ -1,10 +1,7 @@
 import pytest
 
-from tests.support.server_fixtures import serve_app, shop
 from tests.support.serving import AGENT, REVIEWER, TOKENS, Server
 from tests.support.shop import PACKAGE
-
-__all__ = ["serve_app", "shop"]
 
 PUBLIC_HOST = "tools.example.com"
 

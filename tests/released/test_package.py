@@ -1,0 +1,56 @@
+"""A package that a release generated keeps working."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.released.yard import RELEASE, serve_yard
+from tests.support.documents import contents, run
+from tests.support.serving import AGENT
+from tests.support.shop import texts
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "project"))
+
+
+def test_it_serves_and_sends_what_it_sent(upstream, tmp_path):
+    with serve_yard(upstream, tmp_path / "store") as server:
+        agent = server.caller(AGENT)
+        listed = {tool["name"] for tool in agent.mcp("tools/list").json["result"]["tools"]}
+        assert listed >= {"list_crates", "delete_crate", "burn_crate", "resume_approval"}
+        agent.call("list_crates", {"filter_wood": "oak", "ids": [1, 2], "page": "2"})
+        created = agent.call("create_crate", {"wood": "oak", "slats": 3})
+    read, write = upstream.requests
+    crates = "http://yard.invalid/v1/yards/north/crates"
+    assert read.target == f"{crates}?filter%5Bwood%5D=oak&ids=1,2&page=2"
+    assert read.headers["Authorization"] == "Bearer the-yards-token"
+    assert read.headers["X-Tenant"] == "tenant-one"
+    assert (write.method, write.body) == ("POST", b'{"wood":"oak","slats":3}')
+    assert json.loads(texts(created)[0]) == {"did": crates}
+
+
+def test_a_check_finds_no_change_in_any_tool(project):
+    before = contents("yard_tools")
+    (report,) = json.loads(run("--check", "--json").stdout)["packages"]
+    assert (report["changes"], report["edited"]) == ([], [])
+    assert report["up_to_date"] or any("newer" in note for note in report["notes"])
+    assert contents("yard_tools") == before
+
+
+def test_regenerating_keeps_names_modules_and_variables(project):
+    before = contents("yard_tools")
+    (report,) = json.loads(run("--json").stdout)["packages"]
+    after = contents("yard_tools")
+    assert after.keys() >= before.keys() and after["custom.py"] == before["custom.py"]
+    listed = json.loads(run("list", "yard_tools", "--json").stdout)["tools"]
+    assert {tool["name"] for tool in listed} == {
+        *("list_crates", "create_crate", "delete_crate", "print_label"),
+        *("burn_crate", "scrap_crate"),
+    }
+    endings = ("BASE_URL", "AUTH_KEY", "AUTH_LOGIN", "AUTH_OAUTH", "AUTH_TOKEN")
+    assert {v["name"] for v in report["variables"]} >= {f"YARD_TOOLS_{end}" for end in endings}
+    for ending in ("CA_BUNDLE", "CLIENT_CERT", "CLIENT_KEY"):
+        assert f"YARD_TOOLS_{ending}".encode() in after["_api.py"]

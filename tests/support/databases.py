@@ -1,0 +1,49 @@
+"""A store's database, seen from outside the server."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+
+
+class SqliteDatabase:
+    kind = "sqlite"
+
+    def __init__(self, path):
+        self.location = str(path)
+
+    def connect(self):
+        return closing(sqlite3.connect(self.location, isolation_level=None))
+
+    def load(self, script):
+        with self.connect() as connection:
+            connection.executescript(script)
+
+    @contextmanager
+    def down(self):
+        with self.connect() as connection:
+            connection.execute("BEGIN EXCLUSIVE")
+            yield
+
+
+class PostgresDatabase:
+    kind = "postgresql"
+
+    def __init__(self, cluster):
+        self._cluster = cluster
+        self.location = cluster.new_database()
+
+    def connect(self):
+        import psycopg
+
+        return psycopg.connect(self.location, autocommit=True)
+
+    def load(self, script):
+        with self.connect() as connection:
+            connection.execute(script)
+
+    @contextmanager
+    def down(self):
+        self._cluster.crash()
+        try:
+            yield
+        finally:
+            self._cluster.start()
