@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from toolnexus_runtime.variables import Variables
+from toolnexus_runtime.tools.variables import Variables
 
 from .document.load import load, read_main
 from .document.normalise import normalise
@@ -27,6 +27,10 @@ from .problems import GenerationError, Problems, StrictError
 from .report import Report, ToolSummary
 
 StrPath = str | os.PathLike[str]
+
+_NEWER_GENERATOR = (
+    "No tool has changed. The files differ because a newer toolnexus-gen writes them differently."
+)
 
 
 def generate(
@@ -103,8 +107,13 @@ def _run(
         files={name: file_hash(text.encode()) for name, text in files.items()},
         tools=signatures(plan),
     )
+    if previous and previous == manifest.model_copy(update={"format": previous.format}):
+        manifest = previous  # A newer format alone is no reason to touch a package.
     files[MANIFEST_NAME] = manifest.as_text()
     drift = measure_drift(folder, files, previous)
+    changes = compare(previous.tools, manifest.tools) if previous else []
+    if previous and previous.format < manifest.format and not changes and not drift.edited:
+        notes.append(_NEWER_GENERATOR)
     if not check:
         _refuse_losses(folder, drift, force)
         write_package(folder, files, drift)
@@ -115,7 +124,7 @@ def _run(
         tools=[
             ToolSummary(t.name, t.method, t.path, t.effects.label, t.confirm) for t in plan.tools
         ],
-        changes=compare(previous.tools, manifest.tools) if previous else [],
+        changes=changes,
         stale=drift.to_write + drift.to_remove,
         edited=drift.edited,
         variables=plan.variables,

@@ -3,15 +3,17 @@
 Importing this package loads no HTTP client, server library or database driver.
 """
 
-from .function import define_tool
-from .http.auth import AllOf, ApiKey, Basic, Bearer, OAuth2
+from .adapters.mcp_import import import_mcp
+from .http.auth.schemes import AllOf, ApiKey, Basic, Bearer, OAuth2
 from .http.declare import HTTP_DEFAULT_TIMEOUT, http_tool
 from .http.endpoint import BaseUrl, Endpoint, Tls
-from .http.layout import Body, Encoding, Param
-from .mcp_import import import_mcp
+from .http.parameters import Body, Encoding, Param
 from .registry import Registry
-from .tool import Attachment, Effects, Tool, ToolContext, ToolResult
-from .variables import Env
+from .tools.context import ToolContext
+from .tools.function import define_tool
+from .tools.result import Attachment, ToolResult
+from .tools.tool import Effects, Tool
+from .tools.variables import Env
 
 __all__ = [
     "HTTP_DEFAULT_TIMEOUT",

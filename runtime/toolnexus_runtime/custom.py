@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 
 from .registry import Registry
-from .tool import Tool
+from .tools.tool import Tool
 
 
 def add_custom_tools(registry: Registry, package: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.released.yard import RELEASE, serve_yard
 from tests.support.documents import contents, run
 from tests.support.serving import AGENT
 from tests.support.shop import texts
+from toolnexus_gen.emit.manifest import file_hash
 
 
 @pytest.fixture
@@ -54,3 +56,13 @@ def test_regenerating_keeps_names_modules_and_variables(project):
     assert {v["name"] for v in report["variables"]} >= {f"YARD_TOOLS_{end}" for end in endings}
     for ending in ("CA_BUNDLE", "CLIENT_CERT", "CLIENT_KEY"):
         assert f"YARD_TOOLS_{ending}".encode() in after["_api.py"]
+
+
+def test_text_that_only_an_older_generator_wrote_is_put_down_to_the_newer_one(project):
+    readme, manifest = Path("yard_tools/README.md"), Path("yard_tools/manifest.json")
+    recorded = file_hash(readme.read_bytes())
+    readme.write_text(readme.read_text().replace("## Tools", "## The tools"))
+    manifest.write_text(manifest.read_text().replace(recorded, file_hash(readme.read_bytes())))
+    checked = run("--check")
+    assert checked.exit_code == 1
+    assert "No tool has changed. The files differ because a newer toolnexus-gen" in checked.stderr

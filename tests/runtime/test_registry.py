@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.declaring import declare
 from toolnexus_runtime import Registry, define_tool
-from toolnexus_runtime.selectors import SelectorError
+from toolnexus_runtime.tools.selectors import SelectorError
 
 pytestmark = pytest.mark.anyio
 

@@ -10,17 +10,19 @@ from typing import Any
 
 import click
 
-from toolnexus_runtime.approvals import StoreUnavailable, open_store
-from toolnexus_runtime.approvals.desk import Desk
+from toolnexus_runtime.approvals import open_store
 from toolnexus_runtime.approvals.record import STATUSES, Approval
+from toolnexus_runtime.approvals.service import ApprovalService
 from toolnexus_runtime.approvals.views import approval_view
-from toolnexus_runtime.audit import timestamp, to_stderr
-from toolnexus_runtime.calls import Refusal
-from toolnexus_runtime.gateway import Gateway
-from toolnexus_runtime.limits import Limits
-from toolnexus_runtime.principal import APPROVER_SCOPE, Principal
+from toolnexus_runtime.gateway.audit import audit, to_stderr
+from toolnexus_runtime.gateway.limits import Limits
+from toolnexus_runtime.gateway.pipeline import Pipeline
+from toolnexus_runtime.gateway.principal import APPROVER_SCOPE, Principal
+from toolnexus_runtime.storage.claims import Claims
+from toolnexus_runtime.text import timestamp
 
 from ..terminal import printable
+from .failures import reported
 from .packages import load_registry
 from .stores import default_store, store_option
 
@@ -69,22 +71,21 @@ def command(
         click.echo(printable(message), err=True)
         return _print_list([], as_json, everything)
     reviewer = Principal(f"terminal:{_user_name()}", {APPROVER_SCOPE})
-    try:
-        with closing(open_store(location)) as opened:
-            opened.check()
-            desk = Desk(Gateway(registry, limits=_AS_KEPT, audit=to_stderr), opened, serving=False)
-            if action == "list":
-                statuses = STATUSES if everything else ["pending"]
-                found = asyncio.run(desk.find(reviewer, statuses, _MOST_LISTED))
-                return _print_list(found, as_json, everything)
-            if action != "show":
-                approved = action == "approve"
-                asyncio.run(
-                    desk.decide(reviewer, approval_id, approved, reason=reason, edited=edited)
-                )
-            _print_one(asyncio.run(desk.get(reviewer, approval_id)), as_json)
-    except (Refusal, ValueError) as error:
-        raise click.ClickException(printable(_explained(error))) from None
+    with reported(approval_stale=_EDIT_ADVICE), closing(open_store(location)) as opened:
+        opened.check()
+        pipeline = Pipeline(registry, limits=_AS_KEPT)
+        audit(pipeline.events, to_stderr)
+        service = ApprovalService(pipeline, opened, Claims(_AS_KEPT.lease_seconds), serving=False)
+        if action == "list":
+            statuses = STATUSES if everything else ["pending"]
+            found = asyncio.run(service.find(reviewer, statuses, _MOST_LISTED))
+            return _print_list(found, as_json, everything)
+        if action != "show":
+            approved = action == "approve"
+            asyncio.run(
+                service.decide(reviewer, approval_id, approved, reason=reason, edited=edited)
+            )
+        _print_one(asyncio.run(service.get(reviewer, approval_id)), as_json)
 
 
 def _read_words(words: tuple[str, ...]) -> tuple[tuple[str, ...], str, str]:
@@ -110,13 +111,6 @@ def _user_name() -> str:
         return getpass.getuser()
     except (KeyError, OSError):
         return "unknown"
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, StoreUnavailable):
-        return error.cause
-    is_stale = isinstance(error, Refusal) and error.kind == "approval-stale"
-    return f"{error} {_EDIT_ADVICE}" if is_stale else str(error)
 
 
 def _print_list(approvals: list[Approval], as_json: bool, everything: bool) -> None:

@@ -8,12 +8,15 @@ from typing import Any
 
 import click
 
-from toolnexus_runtime import Tool, ToolContext, ToolResult
+from toolnexus_runtime import Registry, ToolContext, ToolResult
 from toolnexus_runtime.catalog import present
-from toolnexus_runtime.errors import CallError
-from toolnexus_runtime.tool import MAX_RESPONSE_BYTES
+from toolnexus_runtime.gateway.call import LIBRARY, Call
+from toolnexus_runtime.gateway.pipeline import Pipeline
+from toolnexus_runtime.gateway.principal import LOCAL_CALLER
+from toolnexus_runtime.tools.context import MAX_RESPONSE_BYTES
 
 from ..terminal import printable
+from .failures import reported
 from .packages import load_registry
 
 
@@ -55,10 +58,8 @@ def command(
     args = _parse(sys.stdin.read() if arguments == "-" else arguments)
     registry = load_registry([target])
     ctx = ToolContext(timeout=timeout, max_response_bytes=max_response_bytes)
-    tool = registry.get(name)
-    if dry_run and tool is not None:
-        _show_request(tool, args, ctx)
-        return
+    if dry_run:
+        return _show_request(registry, name, args, ctx)
     result = asyncio.run(registry.call(name, args, ctx))
     if result.error_kind == "approval-required":
         result.output += (
@@ -79,12 +80,13 @@ def _parse(text: str) -> dict[str, Any]:
     return args
 
 
-def _show_request(tool: Tool, args: dict[str, Any], ctx: ToolContext) -> None:
-    try:
-        click.echo(printable(tool.preview(tool.accept(args), ctx)))
-    except CallError as error:
-        raise click.ClickException(printable(str(error))) from None
-    if tool.confirm:
+def _show_request(registry: Registry, name: str, args: dict[str, Any], ctx: ToolContext) -> None:
+    pipeline = Pipeline(registry)
+    call = pipeline.open(Call(name, args, LOCAL_CALLER, LIBRARY), "dry-run")
+    with reported():
+        tool, verdict = pipeline.prepare(call)
+        click.echo(printable(tool.preview(call.arguments, ctx)))
+    if verdict.action == "ask":
         click.echo("A real call needs a person's approval.", err=True)
 
 

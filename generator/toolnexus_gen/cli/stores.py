@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import click
 
+from toolnexus_runtime import Registry
 from toolnexus_runtime.approvals import default_store_path
 
-from .packages import location_of
+from .packages import load_registry, location_of
 
 store_option = click.option(
     "--store",
@@ -21,3 +22,7 @@ def default_store(targets: Sequence[str]) -> str:
     """The same file for the same packages, however they are spelled or ordered."""
     locations = sorted({location_of(target) for target in targets})
     return str(default_store_path(locations[0].stem, map(str, locations)))
+
+
+def load_with_store(targets: Sequence[str]) -> tuple[Registry, str]:
+    return load_registry(targets), default_store(targets)

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import urljoin
 
 from toolnexus_runtime import Encoding
-from toolnexus_runtime.http.layout import DELIMITERS, JSON, STYLES
-from toolnexus_runtime.http.request import PLACEHOLDER
+from toolnexus_runtime.http.parameters import DELIMITERS, JSON, STYLES
+from toolnexus_runtime.http.template import PLACEHOLDER
 
 from ..model import Api, MediaType, Operation, Parameter, RequestBody, Server
 from ..problems import Problems

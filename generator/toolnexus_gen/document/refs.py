@@ -4,10 +4,11 @@ from collections import deque
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin
 
+from toolnexus_runtime.schemas.pointers import MISSING, at_pointer
+
 from ..problems import GenerationError, Problems
 from .sources import Sources, Unavailable
 
-_MISSING: Any = object()
 # A `$ref` under these keys is usually data, so its file is read only if it turns out to be needed.
 _DATA_KEYS = ("example", "examples", "default", "enum", "const", "value")
 
@@ -47,7 +48,7 @@ class Document:
             try:
                 self._files[uri] = self.sources.read(uri)
             except Unavailable as error:
-                self._files[uri] = _MISSING
+                self._files[uri] = MISSING
                 self._problems.warn("Referenced file not read", self.sources.name, str(error))
             self._index(self._files[uri], (uri,), is_data=False)
         return self._files[uri]
@@ -112,11 +113,11 @@ class Document:
             uris = uris[-1:]
         # Files that are written to be bundled often point into the main document with a bare `#`.
         for uri in uris if address else [*uris, self.sources.uri]:
-            value = self._identified.get(f"{uri}#{fragment}", _MISSING)
-            if value is _MISSING:
+            value = self._identified.get(f"{uri}#{fragment}", MISSING)
+            if value is MISSING:
                 file = self._identified[uri] if uri in self._identified else self.file(uri)
-                value = _at_pointer(file, fragment)
-            if value is not _MISSING:
+                value = at_pointer(file, fragment)
+            if value is not MISSING:
                 return Target(value, f"{self.sources.name_of(uri)}#{fragment}")
         return None
 
@@ -126,15 +127,3 @@ def _join(base: str, address: str) -> str:
         return urljoin(base, address.strip().replace("\\", "/"))
     except ValueError:
         return f"invalid:{address}"
-
-
-def _at_pointer(node: Any, pointer: str) -> Any:
-    for token in pointer.removeprefix("/").split("/") if pointer.strip("/") else ():
-        key = token.replace("~1", "/").replace("~0", "~")
-        if isinstance(node, dict):
-            node = node.get(key, _MISSING)
-        elif isinstance(node, list) and key.isdecimal() and int(key[:9]) < len(node):
-            node = node[int(key[:9])]
-        else:
-            return _MISSING
-    return node

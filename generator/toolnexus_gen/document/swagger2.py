@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolnexus_runtime.http.layout import FORM, JSON, MULTIPART, essence
+from toolnexus_runtime.http.parameters import FORM, JSON, MULTIPART, essence
 
 from .values import as_dict, as_flag, as_list, as_text
 

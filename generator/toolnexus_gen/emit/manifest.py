@@ -11,7 +11,8 @@ from ..problems import GenerationError
 from .signatures import Signature
 
 MANIFEST_NAME = "manifest.json"
-_FORMAT = 1
+# Raised by a release that writes any package differently, so that `--check` can name that cause.
+FORMAT = 2
 
 
 class DamagedManifest(GenerationError):
@@ -20,7 +21,7 @@ class DamagedManifest(GenerationError):
 
 class Manifest(BaseModel):
     generator: Literal["toolnexus-gen"] = "toolnexus-gen"
-    format: int = _FORMAT
+    format: int = FORMAT
     api: str
     options: dict[str, Any]
     # Plain names only, since these files are the ones that a later run may delete.
@@ -65,6 +66,6 @@ def read_manifest(folder: Path) -> Manifest | None:
             f"{path} is damaged ({error.errors()[0]['msg']}). Restore it, or pass --force with "
             "all your options to generate without it."
         ) from None
-    if manifest.format > _FORMAT:
+    if manifest.format > FORMAT:
         raise GenerationError(f"{path} was written by a newer toolnexus-gen. Upgrade to use it.")
     return manifest

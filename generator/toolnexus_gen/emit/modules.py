@@ -4,7 +4,7 @@ import keyword
 import re
 from collections import defaultdict
 
-from toolnexus_runtime.http.request import PLACEHOLDER
+from toolnexus_runtime.http.template import PLACEHOLDER
 
 from ..plan.declarations import Declaration
 from ..plan.words import snake_case

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 
 from toolnexus_runtime import BaseUrl, Body, Effects, Param
-from toolnexus_runtime.http.layout import FORM, MULTIPART
+from toolnexus_runtime.http.parameters import FORM, MULTIPART
 
 from ..plan.bundling import Named
 from ..plan.declarations import Constant, Declaration, Plan

@@ -1,9 +1,11 @@
 """Sum up each tool as a few facts, so that two runs can be compared without running either."""
 
 import json
+from dataclasses import is_dataclass
 from typing import Any
 
 from toolnexus_runtime import BaseUrl, Env, OAuth2
+from toolnexus_runtime.http.fingerprint import form_of
 
 from ..plan.bundling import Named
 from ..plan.declarations import Constant, Declaration, Plan
@@ -42,11 +44,22 @@ def _signature(
             n: f"${{{v.name}}}" if isinstance(v, Env) else v for n, v in tool.pinned.items()
         },
         "arguments": _arguments(tool.input_schema, digests),
-        "wire": short_hash(repr([tool.params, tool.body, tool.accept]), 4),
+        "wire": short_hash(_spelled([tool.params, tool.body, tool.accept]), 4),
         "calling": any(calling) and short_hash(repr(calling), 4),
         "prose": short_hash(tool.description, 4),
     }
     return {key: value for key, value in signature.items() if value}
+
+
+def _spelled(value: Any) -> str:
+    """`repr` as 0.1.0 gave it, so that a field which is added later changes no tool without it."""
+    if is_dataclass(value):
+        name, released, added = form_of(value)
+        inner = (f"{field}={_spelled(getattr(value, field))}" for field in [*released, *added])
+        return f"{name}({', '.join(inner)})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_spelled(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(_spelled, value))}]" if isinstance(value, list) else repr(value)
 
 
 def _credential(constant: Constant) -> str:

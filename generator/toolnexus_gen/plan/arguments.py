@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, cast
 
 from toolnexus_runtime import Body, Encoding, Param
-from toolnexus_runtime.http.layout import STYLES, Location, is_json
-from toolnexus_runtime.http.request import SAFE_METHODS
+from toolnexus_runtime.http.parameters import STYLES, Location, is_json
+from toolnexus_runtime.http.template import SAFE_METHODS
 
 from ..model import Operation, Parameter
 from .bodies import BodyShape, shape_of

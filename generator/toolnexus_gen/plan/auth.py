@@ -5,8 +5,8 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from toolnexus_runtime import ApiKey, Basic, Bearer, OAuth2
-from toolnexus_runtime.http.auth import Scheme
-from toolnexus_runtime.http.layout import is_json
+from toolnexus_runtime.http.auth.schemes import Scheme
+from toolnexus_runtime.http.parameters import is_json
 
 from ..document.servers import clean_url
 from ..model import Api, Operation, Security, SecurityScheme

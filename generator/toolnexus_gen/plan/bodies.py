@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from toolnexus_runtime import Encoding
-from toolnexus_runtime.http.layout import FORM, JSON, essence, is_json
+from toolnexus_runtime.http.parameters import FORM, JSON, essence, is_json
 
 from ..model import MediaType, RequestBody
 from .bundling import Named, Spread, writable

@@ -7,16 +7,17 @@ import jsonschema_rs
 
 from toolnexus_runtime import Env
 from toolnexus_runtime.errors import ArgumentError
-from toolnexus_runtime.projection import compile_projection
-from toolnexus_runtime.selectors import SelectorError, select
-from toolnexus_runtime.variables import REFERENCE
+from toolnexus_runtime.tools.builtin_names import BUILTIN_NAMES
+from toolnexus_runtime.tools.select import check_select
+from toolnexus_runtime.tools.selectors import SelectorError, match_tools
+from toolnexus_runtime.tools.variables import REFERENCE
 
 from ..model import Operation
 from ..options import Options, Rule
 from ..problems import GenerationError, suggestion
 from .arguments import Argument, Arguments
 from .bundling import Bundler
-from .names import LEGAL_NAME, LONGEST_NAME, SERVER_TOOLS
+from .names import LEGAL_NAME, LONGEST_NAME
 from .schemas import SchemaGraph
 
 
@@ -48,11 +49,11 @@ class Candidate:
 
 def choose(candidates: list[Candidate], options: Options) -> list[Candidate]:
     try:
-        chosen = select(candidates, options.include) if options.include else candidates
-        excluded = set(select(candidates, options.exclude))
+        chosen = match_tools(candidates, options.include) if options.include else candidates
+        excluded = set(match_tools(candidates, options.exclude))
         chosen = [candidate for candidate in chosen if candidate not in excluded]
         for selector, rule in options.tools.items():
-            matched = select(candidates, [selector])
+            matched = match_tools(candidates, [selector])
             _check_rule(selector, rule, len(set(matched).intersection(chosen)))
             for candidate in matched:
                 candidate.rules[selector] = rule
@@ -65,15 +66,15 @@ def _check_rule(selector: str, rule: Rule, matches: int) -> None:
     if rule.name is not None:
         if matches > 1:
             raise _error(selector, f"sets a name, but matches {matches} tools.")
-        if not LEGAL_NAME.fullmatch(rule.name) or rule.name in SERVER_TOOLS:
+        if not LEGAL_NAME.fullmatch(rule.name) or rule.name in BUILTIN_NAMES:
             raise _error(
                 selector,
                 f"has the name '{rule.name}'. A name is up to {LONGEST_NAME} of a-z, 0-9 and _, "
-                f"starts with a letter, and is none of {', '.join(sorted(SERVER_TOOLS))}.",
+                f"starts with a letter, and is none of {', '.join(sorted(BUILTIN_NAMES))}.",
             )
     if rule.select is not None:
         try:
-            compile_projection(rule.select)
+            check_select(rule.select, trusted=True)
         except ArgumentError as error:
             raise _error(selector, f"cannot be used: {error}") from None
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from toolnexus_runtime import Effects
-from toolnexus_runtime.http.request import PLACEHOLDER
+from toolnexus_runtime.http.template import PLACEHOLDER
 
 from ..model import Operation
 from ..options import Confirm

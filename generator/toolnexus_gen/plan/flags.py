@@ -5,17 +5,13 @@ from collections.abc import Collection, Iterable
 from urllib.parse import parse_qsl, urlsplit
 
 from toolnexus_runtime.http.endpoint import is_absolute
-from toolnexus_runtime.variables import REFERENCE
+from toolnexus_runtime.tools.redaction import SECRET_NAME
+from toolnexus_runtime.tools.variables import REFERENCE
 
 from ..document.security import HTTP_TOKEN
 from ..problems import GenerationError
 from .words import snake_case
 
-_SECRET_NAME = re.compile(
-    r"authorization|cookie|token|secret|passw|credential|signature|session|jwt"
-    r"|(^|[-_])(auth|sig)($|[-_])|(?<!idempotency.)(?<!partition.)(?<!routing.)key$",
-    re.IGNORECASE,
-)
 _SCHEME_WORD = re.compile(r"(bearer|basic|token) +", re.IGNORECASE)
 
 
@@ -27,7 +23,7 @@ def parse_headers(lines: Iterable[str], secret_names: Collection[str] = ()) -> d
         if not colon or not HTTP_TOKEN.fullmatch(name) or not value.isprintable():
             raise GenerationError("A header must be written 'Name: value', on one line.")
         scheme = _SCHEME_WORD.match(value)
-        is_secret = scheme or _SECRET_NAME.search(name) or name.lower() in secret_names
+        is_secret = scheme or SECRET_NAME.search(name) or name.lower() in secret_names
         if is_secret and not REFERENCE.search(value):
             variable = "API_TOKEN" if name.lower() == "authorization" else snake_case(name).upper()
             raise GenerationError(
@@ -51,7 +47,7 @@ def check_base_url(url: str, secret_names: Collection[str]) -> str:
             f"single quotes: '{parts.scheme}://${{API_USER}}:${{API_PASSWORD}}@{parts.hostname}'"
         )
     for name, value in parse_qsl(parts.query):
-        is_secret = _SECRET_NAME.search(name) or name.lower() in secret_names
+        is_secret = SECRET_NAME.search(name) or name.lower() in secret_names
         if is_secret and not REFERENCE.search(value):
             raise GenerationError(
                 "--base-url holds a credential, which would be committed. Name a variable "

@@ -4,13 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from toolnexus_runtime.tools.builtin_names import BUILTIN_NAMES
+
 from ..model import Operation
 from .words import short_hash, words_of
 
 # With a host's prefix of twelve characters, this makes the 64 that providers allow.
 LONGEST_NAME = 52
 LEGAL_NAME = re.compile(rf"[a-z][a-z0-9_]{{0,{LONGEST_NAME - 1}}}")
-SERVER_TOOLS = frozenset({"search_tools", "describe_tool", "call_tool", "resume_approval"})
 
 _FILLER = frozenset({"a", "an", "the", "for", "of", "api", "using", "controller"})
 _ROUNDS = 5
@@ -21,7 +22,7 @@ def assign_names(
 ) -> dict[str, str]:
     """A name for each operation's key. Those in `kept` stay."""
     names: dict[str, str] = {}
-    taken = set(SERVER_TOOLS)
+    taken = set(BUILTIN_NAMES)
     for operation in operations:
         name = kept.get(operation.key, "")
         if LEGAL_NAME.fullmatch(name) and len(name) <= longest and name not in taken:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from toolnexus_runtime import Env
-from toolnexus_runtime.http.layout import JSON, essence, is_json
-from toolnexus_runtime.variables import REFERENCE
+from toolnexus_runtime.http.parameters import JSON, essence, is_json
+from toolnexus_runtime.tools.variables import REFERENCE
 
 from ..model import Api, Operation
 from ..options import Options

@@ -1,5 +1,6 @@
-"""Calls that wait for a person, and the stores that keep them and idempotency keys."""
+"""Calls that wait for a person, and idempotency keys."""
 
-from .store import Store, StoreFormatError, StoreUnavailable, default_store_path, open_store
+from ..storage import default_store_path, open_store
+from ..storage.store import Store, StoreFormatError, StoreUnavailable
 
 __all__ = ["Store", "StoreFormatError", "StoreUnavailable", "default_store_path", "open_store"]

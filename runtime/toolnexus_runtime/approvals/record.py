@@ -1,13 +1,14 @@
-"""What is stored about a call that needs approval, and how results are stored."""
+"""What is stored about a call that needs approval."""
 
-import base64
 from dataclasses import dataclass
 from typing import Any
 
-from ..principal import Principal
-from ..tool import Attachment, ToolResult
+from ..gateway.principal import Principal
+from ..tools.result import ToolResult
 
 STATUSES = ("pending", "approved", "running", "done", "denied", "expired", "unknown")
+# Those of a call that has had neither its run nor its refusal.
+OPEN_STATUSES = ("pending", "approved", "expired")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Decision:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Approval:
-    """`deadline` is when it expires, when a running call's lease ends, or when it finished."""
+    """`deadline` is the one column behind `expires_at`, `lease_until` and `finished_at`."""
 
     id: str
     status: str
@@ -52,24 +53,18 @@ class Approval:
         """What runs if it is approved."""
         return self.decision.edit if self.decision and self.decision.edit else self.asked
 
+    @property
+    def expires_at(self) -> float | None:
+        return self.deadline if self.status in OPEN_STATUSES else None
+
+    @property
+    def lease_until(self) -> float | None:
+        return self.deadline if self.status == "running" else None
+
+    @property
+    def finished_at(self) -> float | None:
+        return self.deadline if self.status in ("done", "denied", "unknown") else None
+
 
 def approval_id_of(call_id: str) -> str:
     return "apr_" + call_id.removeprefix("call_")
-
-
-def result_to_data(result: ToolResult) -> dict[str, Any]:
-    result = result.redacted()
-    return {
-        "output": result.output,
-        "is_error": result.is_error,
-        "metadata": result.metadata,
-        "parts": [[part.media_type, base64.b64encode(part.data).decode()] for part in result.parts],
-        "notes": result.notes,
-        "error_kind": result.error_kind,
-        "outcome_unknown": result.outcome_unknown,
-    }
-
-
-def result_from_data(data: dict[str, Any]) -> ToolResult:
-    parts = [Attachment(media_type, base64.b64decode(text)) for media_type, text in data["parts"]]
-    return ToolResult(**{**data, "parts": parts})

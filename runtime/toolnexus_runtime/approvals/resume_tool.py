@@ -1,19 +1,19 @@
 """The tool with which a model comes back for a call that waits."""
 
-from ..tool import Arguments, Effects, Tool, ToolContext, ToolResult
+from ..gateway.builtins import BuiltinTool
+from ..gateway.call import Call, Outcome
+from ..tools.builtin_names import RESUME_APPROVAL
+from ..tools.tool import Effects
+from ..tools.toolset import ToolSet
+from .service import ApprovalService
 
 DEFAULT_WAIT_SECONDS = 20
 # Under the minute after which most hosts give up on a call.
 LONGEST_WAIT_SECONDS = 50
 
 
-class _ResumeTool(Tool):
-    async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
-        raise TypeError("Only the gateway can resume an approval.")
-
-
-RESUME_TOOL = _ResumeTool(
-    name="resume_approval",
+RESUME_TOOL = BuiltinTool(
+    name=RESUME_APPROVAL,
     description=(
         "Continue a call that answered `approval required: <id>`. Waits for a person's decision, "
         "then runs the call once and returns its result. Safe to repeat while it is still pending."
@@ -34,3 +34,19 @@ RESUME_TOOL = _ResumeTool(
     },
     effects=Effects(destructive=True, idempotent=True),
 )
+
+
+class ResumeApproval:
+    tool = RESUME_TOOL
+
+    def __init__(self, approvals: ApprovalService) -> None:
+        self._approvals = approvals
+
+    def is_listed(self, tools: ToolSet) -> bool:
+        return any(tool.confirm for tool in tools)
+
+    async def answer(self, call: Call) -> Outcome:
+        seconds = min(
+            LONGEST_WAIT_SECONDS, call.arguments.get("wait_seconds", DEFAULT_WAIT_SECONDS)
+        )
+        return await self._approvals.resume(call, call.arguments["approval_id"], seconds)

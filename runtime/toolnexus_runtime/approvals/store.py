@@ -1,153 +1,168 @@
-"""A database that runs one statement at a time, off the event loop, and reconnects by itself."""
+"""Approvals in a store. Each change of status is one conditional statement, so only one wins."""
 
-import asyncio
-import hashlib
-import logging
-import os
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any, NamedTuple
+import json
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
-from ..calls import Refusal
+from ..gateway.call import Outcome
+from ..gateway.limits import Limits
+from ..gateway.principal import Principal
+from ..results.serialise import result_from_data, result_to_data
+from ..storage.store import Store
+from ..storage.sweeping import sweep
+from .record import Approval, Decision, Proposal
 
-FORMAT_VERSION = 1
-BUSY_SECONDS = 3
-
-_PATIENCE_SECONDS = 8
-_TABLES = (
-    """CREATE TABLE toolnexus_approvals (
-        id TEXT PRIMARY KEY, caller TEXT NOT NULL, status TEXT NOT NULL,
-        created_at DOUBLE PRECISION NOT NULL, deadline DOUBLE PRECISION NOT NULL,
-        parked TEXT NOT NULL, decision TEXT, result TEXT)""",
-    "CREATE INDEX toolnexus_approvals_caller ON toolnexus_approvals (caller, status, deadline)",
-    "CREATE INDEX toolnexus_approvals_created ON toolnexus_approvals (created_at)",
-    """CREATE TABLE toolnexus_keys (
-        id TEXT PRIMARY KEY, request TEXT NOT NULL,
-        deadline DOUBLE PRECISION NOT NULL, outcome TEXT)""",
-    "CREATE INDEX toolnexus_keys_deadline ON toolnexus_keys (deadline)",
-)
-
-_log = logging.getLogger("toolnexus.store")
+_ID = re.compile(r"apr_[0-9a-f]{24}")
+_PARKED = ("tool", "surface", "run_id", "call_id", "thread_id", "select")
+# A deadline counts from the moment it passes, whether or not any server is running.
+_STATUS = """CASE WHEN deadline > ? THEN status
+    WHEN status IN ('pending', 'approved') THEN 'expired'
+    WHEN status = 'running' THEN 'unknown' ELSE status END"""
+_COLUMNS = f"id, {_STATUS}, created_at, deadline, parked, decision"
+_SET_STATE = "UPDATE toolnexus_approvals SET status = ?, deadline = ?, decision = ? WHERE id = ?"
 
 
-class StoreUnavailable(Refusal):
-    """`cause` is for the operator. The message, which callers see, says nothing of the store."""
+class ApprovalStore:
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self.store = store
+        self._limits = limits
 
-    def __init__(self, cause: str) -> None:
-        super().__init__("store-unavailable", "The server's store is unavailable. Try again later.")
-        self.cause = cause
+    async def add(self, approval: Approval) -> bool:
+        """Store it, unless its caller already has as many pending as are allowed."""
+        caller = approval.caller
+        parked = {name: getattr(approval, name) for name in _PARKED}
+        parked["asked"] = asdict(approval.asked)
+        parked["caller"] = asdict(caller) | {"scopes": sorted(caller.scopes)}
+        reply = await self.store.execute(
+            """INSERT INTO toolnexus_approvals (id, caller, status, created_at, deadline, parked)
+            SELECT ?, ?, 'pending', ?, ?, ? WHERE ? > (SELECT count(*) FROM toolnexus_approvals
+                WHERE caller = ? AND status = 'pending' AND deadline > ?)""",
+            *(approval.id, caller.name, approval.created_at, approval.deadline, json.dumps(parked)),
+            *(self._limits.max_pending, caller.name, approval.created_at),
+            lock=f"pending {caller.name}",
+            undo=lambda transaction: transaction.execute(
+                "DELETE FROM toolnexus_approvals WHERE id = ? AND status = 'pending'", approval.id
+            ),
+        )
+        return reply.changed == 1
 
+    async def get(self, approval_id: str) -> Approval | None:
+        if not _ID.fullmatch(approval_id):
+            return None
+        now = time.time()
+        reply = await self.store.execute(
+            f"SELECT {_COLUMNS}, result FROM toolnexus_approvals WHERE id = ? AND deadline > ?",
+            *(now, approval_id, now - self._limits.retention_seconds),
+        )
+        return _approval(*reply.rows[0]) if reply.rows else None
 
-class StoreFormatError(StoreUnavailable):
-    """The database is not one that this version can use."""
+    async def find(
+        self, statuses: Sequence[str], *, caller: str | None, limit: int, before: float | None
+    ) -> list[Approval]:
+        """The newest first, without their results."""
+        now = time.time()
+        conditions = ["deadline > ?", f"{_STATUS} IN ({_marks(statuses)})"]
+        values: list[object] = [now - self._limits.retention_seconds, now, *statuses]
+        for condition, value in (("caller = ?", caller), ("created_at < ?", before)):
+            if value is not None:
+                conditions.append(condition)
+                values.append(value)
+        reply = await self.store.execute(
+            f"""SELECT {_COLUMNS} FROM toolnexus_approvals WHERE {" AND ".join(conditions)}
+            ORDER BY created_at DESC LIMIT ?""",
+            *(now, *values, limit),
+        )
+        return [_approval(*row) for row in reply.rows]
 
+    async def advance(self, before: Approval, after: Approval) -> bool:
+        """Write `after`, if the stored record is still as `before` and has not expired."""
+        reply = await self.store.execute(
+            f"{_SET_STATE} AND status = ? AND deadline > ?",
+            *(*_state(after), before.status, time.time()),
+            undo=lambda transaction: transaction.execute(
+                f"{_SET_STATE} AND status = ? AND deadline = ?",
+                *(*_state(before), after.status, after.deadline),
+            ),
+        )
+        return reply.changed == 1
 
-class Reply(NamedTuple):
-    rows: list[Any]
-    changed: int
+    async def statuses(self, ids: Sequence[str]) -> dict[str, str]:
+        reply = await self.store.execute(
+            f"SELECT id, {_STATUS} FROM toolnexus_approvals WHERE id IN ({_marks(ids)})",
+            *(time.time(), *ids),
+        )
+        return dict(reply.rows)
 
-
-class Store(ABC):
-    """Where approvals and idempotency keys live. Make one with `open_store`."""
-
-    location: str
-    driver_errors: tuple[type[Exception], ...]
-
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="toolnexus-store")
-        self._last_cause: str | None = None
-
-    async def execute(self, sql: str, *values: object, lock: str | None = None) -> Reply:
-        """Run and commit a statement. Those that name the same `lock` never overlap."""
-        work = self._thread.submit(self._guarded, self._execute, sql, values, lock)
-        try:
-            # Python 3.11's `wait_for` loses a cancellation that comes just as the work ends.
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                reply: Reply = await asyncio.wrap_future(work)
-        except TimeoutError:
-            raise self._noted(self._unavailable("it does not answer")) from None
-        except StoreUnavailable as error:
-            raise self._noted(error) from None
-        self._last_cause = None
-        return reply
-
-    async def ping(self) -> None:
-        """Raise unless the store takes writes."""
-        await self.execute("UPDATE toolnexus_format SET version = version WHERE version < 0")
-
-    def check(self) -> None:
-        """Connect now, and create the tables or check their format."""
-        self._thread.submit(self._guarded, self._execute, "SELECT 1", (), None).result()
-
-    def close(self) -> None:
-        """Drop the connection. The next statement makes another."""
-        self._thread.submit(self._disconnect).result()
-
-    @abstractmethod
-    def _execute(self, sql: str, values: Sequence[object], lock: str | None) -> Reply: ...
-
-    @abstractmethod
-    def _disconnect(self) -> None: ...
-
-    def _prepare(self, execute: Callable[[str], Any]) -> None:
-        """Create the tables or check their format, within a transaction that excludes others."""
-        execute("CREATE TABLE IF NOT EXISTS toolnexus_format (version INTEGER NOT NULL)")
-        found = execute("SELECT version FROM toolnexus_format").fetchone()
-        if found is None:
-            for statement in (*_TABLES, f"INSERT INTO toolnexus_format VALUES ({FORMAT_VERSION})"):
-                execute(statement)
-        elif found[0] != FORMAT_VERSION:
-            raise StoreFormatError(
-                f"The store {self.location} has format {found[0]}, and this version reads format "
-                f"{FORMAT_VERSION}. Upgrade toolnexus-gen, or use another store."
-            )
-
-    def _guarded(self, work: Callable[..., Any], *args: object) -> Any:
-        try:
-            return work(*args)
-        except StoreUnavailable:
-            self._disconnect()
-            raise
-        except self.driver_errors as error:
-            self._disconnect()
-            raise self._unavailable(" ".join(str(error).split())) from None
-
-    def _unavailable(self, reason: str) -> StoreUnavailable:
-        return StoreUnavailable(f"The store {self.location} cannot be used: {reason}")
-
-    def _noted(self, error: StoreUnavailable) -> StoreUnavailable:
-        if error.cause != self._last_cause:
-            _log.warning("%s", error.cause)
-        self._last_cause = error.cause
-        return error
+    async def sweep(self) -> None:
+        await sweep(self.store, "toolnexus_approvals", time.time() - self._limits.retention_seconds)
 
 
-StoreLike = Store | str | os.PathLike[str]
+class RunClaim:
+    """The claim on the one run of an approval."""
+
+    def __init__(self, records: ApprovalStore, approval: Approval, decision: Decision) -> None:
+        self._records = records
+        self._before = approval
+        self.running = replace(approval, status="running", decision=decision)
+
+    async def take(self, lease_until: float) -> bool:
+        return await self._records.advance(
+            self._before, replace(self.running, deadline=lease_until)
+        )
+
+    async def renew(self, lease_until: float) -> None:
+        await self._update("deadline = ?", lease_until)
+
+    async def finish(self, value: Outcome) -> None:
+        assert value.result is not None
+        result = json.dumps(result_to_data(value.result), default=str)
+        changes = "status = ?, deadline = ?, result = ?"
+        await self._update(changes, value.approval_status, time.time(), result)
+
+    async def release(self) -> None:
+        await self._update("status = ?, deadline = ?, decision = ?", *_state(self._before)[:-1])
+
+    async def _update(self, changes: str, *values: object) -> None:
+        await self._records.store.execute(
+            f"UPDATE toolnexus_approvals SET {changes} WHERE id = ? AND status = 'running'",
+            *(*values, self._before.id),
+        )
 
 
-def open_store(location: StoreLike) -> Store:
-    """The store at a file's path (SQLite) or a `postgresql://` URL. It connects on first use."""
-    if isinstance(location, Store):
-        return location
-    scheme, is_url, _ = str(location).partition("://")
-    if not is_url:
-        from .sqlite import SqliteStore
-
-        return SqliteStore(Path(location))
-    if scheme not in ("postgresql", "postgres"):
-        raise ValueError(f"A store is a file's path or a postgresql:// URL, not a {scheme}:// URL.")
-    try:
-        from .postgres import PostgresStore
-    except ImportError:
-        message = "A PostgreSQL store needs psycopg: install toolnexus-gen's `postgres` extra."
-        raise ValueError(message) from None
-    return PostgresStore(str(location))
+def _state(approval: Approval) -> tuple[str, float, str | None, str]:
+    """The values for `_SET_STATE`."""
+    decision = json.dumps(asdict(approval.decision)) if approval.decision else None
+    return approval.status, approval.deadline, decision, approval.id
 
 
-def default_store_path(label: str, identity: Iterable[str]) -> Path:
-    """A file in the user's state folder that is the same whenever `identity` is."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    digest = hashlib.sha256(os.fsencode("\0".join(sorted(identity)))).hexdigest()[:12]
-    return state / "toolnexus" / f"{label}-{digest}.sqlite3"
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def _approval(
+    approval_id: str,
+    status: str,
+    created_at: float,
+    deadline: float,
+    parked: str,
+    decision: str | None,
+    result: str | None = None,
+) -> Approval:
+    facts = json.loads(parked)
+    facts |= {"asked": Proposal(**facts["asked"]), "caller": Principal(**facts["caller"])}
+    return Approval(
+        id=approval_id,
+        status=status,
+        created_at=created_at,
+        deadline=deadline,
+        decision=_decision(json.loads(decision)) if decision else None,
+        result=result_from_data(json.loads(result)) if result else None,
+        **facts,
+    )
+
+
+def _decision(data: dict[str, Any]) -> Decision:
+    return Decision(**{**data, "edit": data["edit"] and Proposal(**data["edit"])})

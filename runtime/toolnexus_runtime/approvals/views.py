@@ -3,24 +3,37 @@
 import json
 from typing import Any
 
-from ..audit import timestamp
-from ..calls import Outcome
+from ..gateway.call import Outcome
+from ..text import timestamp
 from .record import Approval, Decision
 
 _LONGEST_EDIT_NOTE = 2000
 
 
-def edit_notes(outcome: Outcome) -> list[str]:
+def outcome_of(approval: Approval, cached: bool = False) -> Outcome:
+    return Outcome(
+        approval.tool,
+        approval.run_id,
+        approval.call_id,
+        approval.result,
+        approval.select,
+        cached,
+        approval.id,
+        approval.status,
+        approval.decision.reason if approval.decision else None,
+        _edit_notes(approval),
+    )
+
+
+def _edit_notes(approval: Approval) -> tuple[str, ...]:
     """A model that is not told would report the call that it asked for as done."""
-    approval = outcome.approval
-    if approval is None or approval.proposal.fingerprint == approval.asked.fingerprint:
-        return []
+    if approval.proposal.fingerprint == approval.asked.fingerprint:
+        return ()
     arguments = json.dumps(approval.proposal.arguments, ensure_ascii=False)
-    return [f"The reviewer changed the arguments. It ran with: {arguments[:_LONGEST_EDIT_NOTE]}"]
+    return (f"The reviewer changed the arguments. It ran with: {arguments[:_LONGEST_EDIT_NOTE]}",)
 
 
 def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
-    is_open = approval.status in ("pending", "approved", "expired")
     view = {
         "approval_id": approval.id,
         "status": approval.status,
@@ -31,7 +44,7 @@ def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
         "call_id": approval.call_id,
         "hint": f"{approval.caller.name} asks to call {approval.tool}.",
         "created_at": timestamp(approval.created_at),
-        "expires_at": timestamp(approval.deadline) if is_open else None,
+        "expires_at": approval.expires_at and timestamp(approval.expires_at),
         "context": {"surface": approval.surface, "thread_id": approval.thread_id},
         "decision": approval.decision and _decision_view(approval.decision),
     }

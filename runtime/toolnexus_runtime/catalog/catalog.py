@@ -1,25 +1,27 @@
 """One caller's view of a registry: what is listed, and which tool a call is for."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ..errors import ArgumentError
-from ..registry import Registry
-from ..selectors import SelectorError
-from ..tool import Arguments, Effects, JSONSchema, Tool
-from ..validation import ArgumentValidator
-from .describe import DescribeTool
-from .expressions import check_select
-from .finding import SearchTools
-from .fitting import Fitter
-from .keys import all_aliases, restored, root_aliases
-from .listing import SCHEMA_BUDGET, annotations_of, as_object, crowding_advice
-from .portable import PortableSchema
-from .prose import LONGEST_DESCRIPTION, plain, shortened
-from .schemas import size_of
+from ..schemas.aliases import all_aliases, restored, root_aliases
+from ..schemas.fitting import Fitter
+from ..schemas.portable import PortableSchema
+from ..schemas.prose import LONGEST_DESCRIPTION, plain, shortened
+from ..schemas.validation import ArgumentValidator
+from ..schemas.walk import JSONSchema, size_of
+from ..tools.builtin_names import CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOLS
+from ..tools.select import check_select
+from ..tools.selectors import SelectorError
+from ..tools.tool import Arguments, Effects, Tool
+from ..tools.toolset import ToolSet
+from .describe_tool import DescribeTool
+from .listing import SCHEMA_BUDGET, annotations_of, as_object, crowding_advice, provider_shape
+from .search_tool import SearchTools
 
 SMALLEST_BUDGET = 512
 
@@ -78,15 +80,24 @@ class _Entry(NamedTuple):
 
 
 class Catalog:
-    """Make one for each subset of tools that callers have. It shows nothing outside `registry`."""
+    """Make one for each subset of tools that callers have. It shows nothing outside `registry`.
 
-    def __init__(self, registry: Registry, options: CatalogOptions | None = None) -> None:
+    builtins: the tools that the server answers itself, which are listed last.
+    """
+
+    def __init__(
+        self,
+        registry: ToolSet,
+        options: CatalogOptions | None = None,
+        builtins: Sequence[Tool] = (),
+    ) -> None:
+        self._builtins = builtins
         self.registry = registry
         self.options = options or CatalogOptions()
         self._is_portable = self.options.schemas == "portable"
-        self._search_name = self._unused("search_tools")
-        self._describe_name = self._unused("describe_tool")
-        self._call_name = self._unused("call_tool")
+        self._search_name = self._unused(SEARCH_TOOLS)
+        self._describe_name = self._unused(DESCRIBE_TOOL)
+        self._call_name = self._unused(CALL_TOOL)
         self._renamings: dict[str, tuple[JSONSchema, dict[str, str]]] = {}
 
     def listing(self) -> list[dict[str, Any]]:
@@ -100,6 +111,10 @@ class Catalog:
         if name == self._describe_name and self._offers_describe:
             return self._describe
         return None
+
+    def shaped(self, tool: Tool, provider: str) -> dict[str, Any]:
+        """One tool as a model provider takes it in a request."""
+        return provider_shape(tool, provider, self.options.schema_budget)
 
     def crowding_advice(self) -> str | None:
         count = len(self._listing)
@@ -177,8 +192,10 @@ class Catalog:
     def _listing(self) -> list[dict[str, Any]]:
         listed = [entry.listed for entry in self._entries]
         if self.options.search:
-            return [self._own(self._search), self._own(self._describe), self._call(), *listed]
-        return [*listed, self._own(self._describe)] if self._offers_describe else listed
+            listed[:0] = [self._own(self._search), self._own(self._describe), self._call()]
+        elif self._offers_describe:
+            listed.append(self._own(self._describe))
+        return [*listed, *map(self._own, self._builtins)]
 
     @cached_property
     def _entries(self) -> list[_Entry]:

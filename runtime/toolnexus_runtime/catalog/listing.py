@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from ..tool import Effects, JSONSchema, Tool
-from .fitting import Fitter
-from .keys import root_aliases, with_aliases
-from .portable import PortableSchema
-from .prose import LONGEST_DESCRIPTION, plain, shortened
+from ..schemas.aliases import root_aliases, with_aliases
+from ..schemas.fitting import Fitter
+from ..schemas.portable import PortableSchema
+from ..schemas.prose import LONGEST_DESCRIPTION, plain, shortened
+from ..schemas.walk import JSONSchema
+from ..tools.tool import Effects, Tool
 
 MOST_TOOLS = 128
 SCHEMA_BUDGET = 16 * 1024
@@ -33,32 +34,32 @@ def annotations_of(effects: Effects) -> dict[str, bool]:
     return {**hints, "idempotentHint": True} if effects.idempotent else hints
 
 
-def provider_shape(tool: Tool, provider: str) -> dict[str, Any]:
+def provider_shape(tool: Tool, provider: str, budget: int = SCHEMA_BUDGET) -> dict[str, Any]:
     """The tool as "openai", "anthropic" or "gemini" takes it in a request."""
     named = {
         "name": tool.name,
         "description": shortened(plain(tool.description), LONGEST_DESCRIPTION),
     }
     if provider == "openai":
-        return {"type": "function", "function": {**named, "parameters": _accepted(tool)}}
+        return {"type": "function", "function": {**named, "parameters": _accepted(tool, budget)}}
     if provider == "anthropic":
-        return {**named, "input_schema": _accepted(tool)}
+        return {**named, "input_schema": _accepted(tool, budget)}
     if provider == "gemini":
         aliases = root_aliases(tool.input_schema)
-        return {**named, "parameters": _portable(tool.input_schema, aliases)}
+        return {**named, "parameters": _portable(tool.input_schema, aliases, budget)}
     raise ValueError(f"There is no shape '{provider}'. Use openai, anthropic or gemini.")
 
 
-def _accepted(tool: Tool) -> JSONSchema:
+def _accepted(tool: Tool, budget: int) -> JSONSchema:
     schema = tool.input_schema
     if not _REFUSED_AT_THE_ROOT.isdisjoint(schema):
-        return _portable(schema, {})
-    return Fitter().fit(as_object(schema), SCHEMA_BUDGET).schema
+        return _portable(schema, {}, budget)
+    return Fitter().fit(as_object(schema), budget).schema
 
 
-def _portable(schema: JSONSchema, aliases: dict[str, str]) -> JSONSchema:
+def _portable(schema: JSONSchema, aliases: dict[str, str], budget: int) -> JSONSchema:
     portable = with_aliases(PortableSchema(schema, {}).schema, aliases)
-    return Fitter(inlined=True).fit(portable, SCHEMA_BUDGET).schema
+    return Fitter(inlined=True).fit(portable, budget).schema
 
 
 def as_object(schema: JSONSchema) -> JSONSchema:

@@ -8,8 +8,8 @@ from email.message import Message
 from typing import Any, NamedTuple
 
 from ..errors import ArgumentError
-from .fixed import names_in
-from .layout import FORM, JSON, JSON_SEQUENCES, Body, Encoding, essence, is_json
+from .parameters import FORM, JSON, JSON_SEQUENCES, Body, Encoding, essence, is_json
+from .reserved_names import names_in
 from .styles import Pairs, escape, is_nested, join_pairs, named_pairs, text_of, to_json, verbatim
 
 _BINARY = "application/octet-stream"

@@ -3,17 +3,20 @@
 import asyncio
 import io
 from collections.abc import AsyncGenerator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import aiohttp
 from yarl import URL
 
 from ..errors import CallError
-from .layout import JSON_SEQUENCES, essence
 from .network import NO_TLS_FILES, TlsFiles, proxy_for, tls_context
+from .parameters import JSON_SEQUENCES, essence
 from .redirects import redirected, same_origin
-from .request import SAFE_METHODS, Request
+from .request import Request
+from .template import SAFE_METHODS
 
 _MOST_REDIRECTS = 10
 _LONGEST_HEADER = 128 * 1024
@@ -26,12 +29,12 @@ _STREAM_TYPES = ("event-stream", "stream+json", *JSON_SEQUENCES)
 
 
 class TransportError(CallError):
-    """No usable response arrived. `sent` is false when the API cannot have seen the request."""
+    """No usable response arrived. A `retryable` fault may well pass."""
 
-    def __init__(self, message: str, *, sent: bool = True, passing: bool = False) -> None:
+    def __init__(self, message: str, *, sent: bool = True, retryable: bool = False) -> None:
         super().__init__(message)
         self.sent = sent
-        self.passing = passing
+        self.retryable = retryable
 
 
 class TransportTimeout(TransportError):
@@ -51,7 +54,7 @@ class Response:
 
 
 @dataclass(slots=True)
-class Budget:
+class CallLimits:
     """What one whole call may use, across token fetches, redirects and retries."""
 
     seconds: float
@@ -60,13 +63,22 @@ class Budget:
     tls: TlsFiles = NO_TLS_FILES
 
 
+class _Connector(aiohttp.TCPConnector):
+    """Notes when a request has its connection. Until then, nothing can have been sent."""
+
+    async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*args, **kwargs)
+        _attempt.get().is_connected = True
+        return connection
+
+
 class _Pool:
     """One event loop's connections."""
 
     def __init__(self) -> None:
         self.session = aiohttp.ClientSession(
             # No shared limit, so that a stuck API cannot hold the connections that another needs.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+            connector=_Connector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "toolnexus-gen"},
             skip_auto_headers=("Content-Type",),
@@ -89,6 +101,7 @@ class _Pool:
 
 
 _pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+_attempt: ContextVar["_Attempt"] = ContextVar("toolnexus.attempt")
 
 
 async def _pool() -> _Pool:
@@ -99,13 +112,13 @@ async def _pool() -> _Pool:
     return pool
 
 
-async def send(request: Request, budget: Budget) -> Response:
+async def send(request: Request, limits: CallLimits) -> Response:
     """Send the request and follow the redirects that repeat no write."""
     elsewhere = False
     for hops in range(_MOST_REDIRECTS + 1):
         try:
-            response = await _send_once(request, budget)
-        except TransportError as error:
+            response = await _send_once(request, limits)
+        except CallError as error:
             error.sent = error.sent or hops > 0
             raise
         following = redirected(request, response.status, response.headers)
@@ -114,19 +127,20 @@ async def send(request: Request, budget: Budget) -> Response:
             return response
         if not same_origin(following.url, request.url):
             elsewhere = True
-            budget = replace(budget, tls=(budget.tls[0], "", ""))
+            limits = replace(limits, tls=(limits.tls[0], "", ""))
         request = following
     raise TransportError(f"The API redirected more than {_MOST_REDIRECTS} times.")
 
 
-async def _send_once(request: Request, budget: Budget) -> Response:
+async def _send_once(request: Request, limits: CallLimits) -> Response:
     pool = await _pool()
     host = request.url.split("/")[2]
     attempt = _Attempt()
+    outer = _attempt.set(attempt)
     try:
         url = URL(request.url, encoded=True)
         async with (
-            asyncio.timeout_at(budget.deadline),
+            asyncio.timeout_at(limits.deadline),
             pool.session.request(
                 request.method,
                 url,
@@ -134,18 +148,22 @@ async def _send_once(request: Request, budget: Budget) -> Response:
                 data=_payload(request.body),
                 allow_redirects=False,
                 proxy=pool.proxy_for(url.scheme, host),
-                ssl=True if budget.tls == NO_TLS_FILES else tls_context(budget.tls),
+                ssl=True if limits.tls == NO_TLS_FILES else tls_context(limits.tls),
                 middlewares=None if request.method in SAFE_METHODS else (_never_resend,),
             ) as reply,
         ):
-            return await attempt.read(reply, budget.max_bytes)
+            return await attempt.read(reply, limits.max_bytes)
     except TimeoutError:
-        if stream := attempt.stream_so_far(f"the time-out of {budget.seconds:g} s"):
+        if stream := attempt.stream_so_far(f"the time-out of {limits.seconds:g} s"):
             return stream
-        message = f"The call to {host} timed out after {budget.seconds:g} s."
-        raise TransportTimeout(message) from None
+        message = f"The call to {host} timed out after {limits.seconds:g} s."
+        if not attempt.is_connected:
+            message += " No connection was made, so nothing was sent."
+        raise TransportTimeout(message, sent=attempt.is_connected) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise _explained(error, host) from None
+    finally:
+        _attempt.reset(outer)
 
 
 def _payload(body: bytes | None) -> bytes | io.BytesIO | None:
@@ -159,10 +177,10 @@ def _explained(error: Exception, host: str) -> TransportError:
             return TransportError(f"TLS with {host} failed: {error.__cause__ or error}", sent=False)
         case aiohttp.ClientProxyConnectionError():
             message = f"Could not connect to the proxy {error.host}:{error.port}: {error.os_error}"
-            return TransportError(message, sent=False, passing=True)
+            return TransportError(message, sent=False, retryable=True)
         case aiohttp.ClientConnectorError():
             message = f"Could not connect to {host}: {_text_of(error.os_error)}"
-            return TransportError(message, sent=False, passing=True)
+            return TransportError(message, sent=False, retryable=True)
         case aiohttp.ClientHttpProxyError():
             message = f"The proxy refused to connect to {host}: HTTP {error.status}."
             return TransportError(message, sent=False)
@@ -170,7 +188,7 @@ def _explained(error: Exception, host: str) -> TransportError:
             return TransportError(f"{host} did not answer in HTTP: {error.message}")
         case ValueError() if not isinstance(error, OSError):
             return TransportError(f"The request cannot be sent: {_text_of(error)}", sent=False)
-    return TransportError(f"The exchange with {host} broke off: {_text_of(error)}", passing=True)
+    return TransportError(f"The exchange with {host} broke off: {_text_of(error)}", retryable=True)
 
 
 def _text_of(error: Exception) -> str:
@@ -180,11 +198,12 @@ def _text_of(error: Exception) -> str:
 class _Attempt:
     """A response in the reading, so that a stream that is cut short still has its beginning."""
 
-    __slots__ = ("chunks", "reply")
+    __slots__ = ("chunks", "is_connected", "reply")
 
     def __init__(self) -> None:
         self.reply: aiohttp.ClientResponse | None = None
         self.chunks: list[bytes] = []
+        self.is_connected = False
 
     async def read(self, reply: aiohttp.ClientResponse, max_bytes: int) -> Response:
         self.reply = reply

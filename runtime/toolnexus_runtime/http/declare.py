@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
 from ..errors import ArgumentError
-from ..projection import compile_projection
-from ..tool import Arguments, Effects, JSONSchema, Tool, ToolContext, ToolResult
-from ..variables import Variables
-from .auth import Auth, alternatives_of
+from ..schemas.walk import JSONSchema
+from ..tools.context import ToolContext
+from ..tools.result import ToolResult
+from ..tools.select import check_select
+from ..tools.tool import Arguments, Effects, Tool
+from ..tools.variables import Variables
+from .auth.schemes import Auth, alternatives_of
 from .endpoint import BaseUrl, Endpoint
-from .layout import FORM, MULTIPART, Body, Param, is_json
-from .request import SAFE_METHODS, Declaration, build_request
+from .fingerprint import as_data
+from .parameters import FORM, MULTIPART, Body, Param, is_json
+from .request import build_request
+from .template import SAFE_METHODS, Operation, RequestTemplate
 
 HTTP_DEFAULT_TIMEOUT = 30.0
 
@@ -28,7 +32,7 @@ _ORIGIN = re.compile(r"^\w+://[^/]*")
 
 
 @cache
-def _exchange() -> Callable[["HttpTool", Arguments, ToolContext], Awaitable[ToolResult]]:
+def _exchange() -> Callable[[Operation, Arguments, ToolContext], Awaitable[ToolResult]]:
     """Declaring a tool must not load the HTTP client."""
     from .exchange import exchange
 
@@ -40,7 +44,7 @@ class HttpTool(Tool):
 
     def __init__(
         self,
-        declaration: Declaration,
+        declaration: RequestTemplate,
         *,
         timeout: float | None,
         result_mode: str,
@@ -71,18 +75,7 @@ class HttpTool(Tool):
         return build_request(self.declaration, args, variables).as_text()
 
     def behaviour(self, args: Arguments, ctx: ToolContext) -> object:
-        return [_as_data(self.declaration), self.preview(args, ctx)]
-
-
-def _as_data(value: Any) -> object:
-    """A declaration as JSON data that is the same in every process, which a set's order is not."""
-    if is_dataclass(value):
-        return [type(value).__name__, *(_as_data(getattr(value, f.name)) for f in fields(value))]
-    if isinstance(value, Mapping):
-        return {str(key): _as_data(item) for key, item in value.items()}
-    if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
-    return [*map(_as_data, value)] if isinstance(value, list | tuple) else repr(value)
+        return [as_data(self.declaration), self.preview(args, ctx)]
 
 
 def http_tool(
@@ -135,7 +128,7 @@ def http_tool(
     if isinstance(url, BaseUrl):
         url += ""
     bodiless = method in SAFE_METHODS
-    declaration = Declaration(
+    declaration = RequestTemplate(
         method=method,
         base=None if isinstance(url, str) else url.base,
         template=url if isinstance(url, str) else url.path,
@@ -163,7 +156,7 @@ def http_tool(
 
 def _check_select(name: str, select: str) -> None:
     try:
-        compile_projection(select)
+        check_select(select, trusted=True)
     except ArgumentError as error:
         raise ValueError(f"{name}: {error}") from None
 

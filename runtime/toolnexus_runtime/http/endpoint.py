@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from ..errors import ConfigurationError
-from ..variables import REFERENCE, Variables
+from ..tools.variables import REFERENCE, Variables
 
 URL_SAFE = "/:@!$&'()*+,;=%?"
 
@@ -116,7 +116,10 @@ def _expand(template: str, variables: Variables) -> str:
     def value_of(reference: re.Match[str]) -> str:
         name, position = reference[1], reference.start()
         in_host = parts.end("login") <= position < parts.start("path")
-        value = variables.setting(name).strip() if in_host else variables.secret(name)
+        place = "password" if position < parts.end("login") else ""
+        value = (
+            variables.setting(name).strip() if in_host else variables.possible_secret(name, place)
+        )
         if not value:
             raise ConfigurationError(f"Set {name}, which is part of the API's base URL.")
         if in_host:

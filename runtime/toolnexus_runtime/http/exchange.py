@@ -5,32 +5,31 @@ import random
 import time
 from asyncio import get_running_loop, sleep
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING
 
 from ..errors import CallError
-from ..tool import Arguments, ToolContext, ToolResult
-from ..variables import REFERENCE, Variables
-from .auth import OAuth2, advice_for
-from .client import Budget, Response, TransportError, send
+from ..tools.context import ToolContext
+from ..tools.result import ToolResult
+from ..tools.tool import Arguments
+from ..tools.variables import REFERENCE, Variables
+from .auth.schemes import OAuth2, advice_for
+from .auth.tokens import token_source
+from .client import CallLimits, Response, TransportError, send
 from .network import NO_TLS_FILES
-from .oauth import token_source
-from .request import SAFE_METHODS, Declaration, Request, build_request
+from .request import Request, build_request
 from .response import result_of
+from .template import SAFE_METHODS, Operation, RequestTemplate
 
-if TYPE_CHECKING:
-    from .declare import HttpTool
-
-_PASSING_STATUSES = (408, 429, 502, 503, 504)
+_RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
 _FIRST_BACKOFF_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 8
 
 
-async def exchange(tool: "HttpTool", args: Arguments, ctx: ToolContext) -> ToolResult:
+async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolResult:
     declared = tool.declaration
     variables = Variables(ctx.credentials)
     seconds = tool.timeout if ctx.timeout is None else ctx.timeout
     tls = declared.base.tls if declared.base else None
-    budget = Budget(
+    limits = CallLimits(
         seconds,
         get_running_loop().time() + seconds,
         ctx.max_response_bytes,
@@ -38,50 +37,50 @@ async def exchange(tool: "HttpTool", args: Arguments, ctx: ToolContext) -> ToolR
     )
     try:
         request = build_request(declared, args, variables)
-        response = await _send_with_retries(request, tool.retries, variables, budget)
+        response = await _send_with_retries(request, tool.retries, variables, limits)
     except CallError as error:
         result = ToolResult.of_error(error)
-        if isinstance(error, TransportError) and error.sent and not tool.effects.read_only:
+        if error.sent and not tool.effects.read_only:
             result.outcome_unknown = True
             result.output = (
                 f"{result.output.removesuffix('.')}. The outcome is unknown: the API may have "
                 "carried out the request. Check before you repeat it."
             )
     else:
-        result = result_of(response, tool.result_mode, tool.select, variables.secrets)
+        result = result_of(response, tool.result_mode, tool.select)
         if response.status in (401, 403):
             result.output += _credential_advice(declared, request, response, variables)
         if result.is_error and request.method not in SAFE_METHODS:
             result.notes += _redirect_notes(response)
     result.secrets = tuple(variables.secrets)
-    return result.redacted() if result.is_error else result
+    return result
 
 
 async def _send_with_retries(
-    request: Request, retries: int, variables: Variables, budget: Budget
+    request: Request, retries: int, variables: Variables, limits: CallLimits
 ) -> Response:
     sent, ceiling = False, _FIRST_BACKOFF_SECONDS
     while True:
         pause = random.uniform(ceiling / 2, ceiling) if retries > 0 else math.inf
         try:
-            response = await _send_authorised(request, variables, budget)
+            response = await _send_authorised(request, variables, limits)
         except TransportError as error:
             # An earlier attempt may have been carried out, even if this one never left.
             sent = error.sent = error.sent or sent
-            if not error.passing or not _has_time_for(pause, budget):
+            if not error.retryable or not _has_time_for(pause, limits):
                 raise
         else:
-            if response.status not in _PASSING_STATUSES:
+            if response.status not in _RETRYABLE_STATUSES:
                 return response
             sent, pause = True, max(pause, _retry_after(response))
-            if not _has_time_for(pause, budget):
+            if not _has_time_for(pause, limits):
                 return response
         await sleep(pause)
         retries, ceiling = retries - 1, min(_LONGEST_BACKOFF_SECONDS, ceiling * 2)
 
 
-def _has_time_for(pause: float, budget: Budget) -> bool:
-    return get_running_loop().time() + pause < budget.deadline
+def _has_time_for(pause: float, limits: CallLimits) -> bool:
+    return get_running_loop().time() + pause < limits.deadline
 
 
 def _retry_after(response: Response) -> float:
@@ -101,16 +100,16 @@ def _fetching_scheme(request: Request, variables: Variables) -> OAuth2 | None:
     return None
 
 
-async def _send_authorised(request: Request, variables: Variables, budget: Budget) -> Response:
+async def _send_authorised(request: Request, variables: Variables, limits: CallLimits) -> Response:
     scheme = _fetching_scheme(request, variables)
     if scheme is None:
-        return await send(request, budget)
+        return await send(request, limits)
     source = token_source(scheme, request.base_url, variables)
     # A refused write is not repeated, but the next call gets a new token.
     for _ in range(2 if request.method in SAFE_METHODS else 1):
-        token = await source.token(variables, budget)
+        token = await source.token(variables, limits)
         request.set_header("Authorization", f"Bearer {token}")
-        response = await send(request, budget)
+        response = await send(request, limits)
         if response.status != 401 or response.elsewhere:
             break
         source.reject(token)
@@ -127,7 +126,7 @@ def _redirect_notes(response: Response) -> list[str]:
 
 
 def _credential_advice(
-    declared: Declaration, request: Request, response: Response, variables: Variables
+    declared: RequestTemplate, request: Request, response: Response, variables: Variables
 ) -> str:
     if response.elsewhere:
         return "\n\nThis answer is from another origin, to which credentials do not follow."

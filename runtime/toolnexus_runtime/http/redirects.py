@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from ..variables import redact
+from ..tools.redaction import holds_secret
 from .endpoint import URL_SAFE, Address, is_absolute, parse_address
-from .request import SAFE_METHODS, Request
+from .request import Request
+from .template import SAFE_METHODS
 
 _HARMLESS_HEADERS = ("accept", "range")
 
@@ -53,4 +54,4 @@ def _target(current: str, location: str) -> Address | None:
 
 
 def _reveals(text: str, secrets: Sequence[str]) -> bool:
-    return any(redact(spelling, secrets) != spelling for spelling in (text, unquote(text)))
+    return any(holds_secret(spelling, secrets) for spelling in (text, unquote(text)))

@@ -1,80 +1,30 @@
 """Build a request from a declaration, arguments and variables. Nothing here does any I/O."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
 from ..errors import ArgumentError, CallError, ConfigurationError
-from ..variables import MASK, Env, Variables
+from ..tools.redaction import MASK
+from ..tools.variables import Env, Variables
 from . import styles
-from .auth import Alternatives, Scheme, basic_authorization, choose
+from .auth.schemes import Scheme, basic_authorization, choose
 from .bodies import encode_body, field_names, form_pairs
-from .endpoint import URL_SAFE, Address, BaseUrl, is_absolute, parse_address
-from .fixed import FixedNames, names_in
-from .layout import FORM, Body, Param, essence, is_json
+from .endpoint import URL_SAFE, Address, is_absolute, parse_address
+from .parameters import FORM, Body, Param, essence, is_json
+from .reserved_names import ReservedNames, names_in
+from .template import IN_BODY, IN_PATH, PLACEHOLDER, RequestTemplate
 
-SAFE_METHODS = ("GET", "HEAD")
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-
-_IN_PATH, _IN_QUERY, _IN_BODY = Param("path"), Param("query"), Param("body")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SEGMENT_BREAK = re.compile(r"[/\\]")
 _ABSENT: Any = object()
-_NOTHING_FIXED = FixedNames(())
+_NOTHING_RESERVED = ReservedNames(())
 # A wrong value in one of these could end the request early, and so smuggle in a second one.
 _TRANSPORT_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """Everything that decides what a tool sends. `template` follows `base`, or is a whole URL."""
-
-    method: str
-    base: BaseUrl | None
-    template: str
-    headers: Mapping[str, str]
-    accept: str | None
-    params: Mapping[str, Param]
-    body: Body | None
-    auth: Alternatives
-    pinned: Mapping[str, Any]
-
-    def param(self, argument: str) -> Param:
-        if argument in self.params:
-            return self.params[argument]
-        if argument in self._placeholders:
-            return _IN_PATH
-        return _IN_BODY if self.body else _IN_QUERY
-
-    @cached_property
-    def target(self) -> tuple[str, str]:
-        """The template's path and query. What follows `#` only tells operations apart."""
-        path, _, query = self.template.partition("#")[0].partition("?")
-        return path, query
-
-    @cached_property
-    def fixed(self) -> FixedNames:
-        return FixedNames(self._fixed_places()).with_query(self.target[1])
-
-    @cached_property
-    def _placeholders(self) -> list[str]:
-        return PLACEHOLDER.findall("?".join(self.target))
-
-    def _fixed_places(self) -> Iterator[tuple[str, str]]:
-        yield from (scheme.place() for schemes in self.auth for scheme in schemes)
-        for argument in self.pinned:
-            param = self.param(argument)
-            yield param.location, param.name or argument
-        for header, value in self.headers.items():
-            if header.lower() == "cookie":
-                yield from (("cookie", name) for name in names_in(value, ";"))
-        if self.method == "POST":
-            # Rails, Laravel and others would take this for the method, say for DELETE.
-            yield "object", "_method"
 
 
 @dataclass(slots=True)
@@ -106,7 +56,9 @@ class Request:
         return "\n".join(lines)
 
 
-def build_request(declared: Declaration, args: Mapping[str, Any], variables: Variables) -> Request:
+def build_request(
+    declared: RequestTemplate, args: Mapping[str, Any], variables: Variables
+) -> Request:
     try:
         return _Builder(declared, variables).build(args)
     except UnicodeError as error:
@@ -117,11 +69,13 @@ def build_request(declared: Declaration, args: Mapping[str, Any], variables: Var
 
 
 class _Builder:
-    def __init__(self, declared: Declaration, variables: Variables) -> None:
+    def __init__(self, declared: RequestTemplate, variables: Variables) -> None:
         self.declared = declared
         self.variables = variables
         self.base = parse_address(declared.base.resolve(variables)) if declared.base else None
-        self.fixed = declared.fixed.with_query(self.base.query) if self.base else declared.fixed
+        self.reserved = (
+            declared.reserved.with_query(self.base.query) if self.base else declared.reserved
+        )
         self.request = Request(declared.method, "", secrets=variables.secrets)
         self.query: list[str] = []
         self.cookies: list[str] = []
@@ -136,11 +90,11 @@ class _Builder:
             request.set_header("Accept", declared.accept)
         for name, value in args.items():
             if name not in pinned:
-                self._place(name, value, self.fixed)
-        self._refuse_fixed_fields()
+                self._place(name, value, self.reserved)
+        self._refuse_reserved_fields()
         for name, value in pinned.items():
             if value is not None:
-                self._place(name, value, _NOTHING_FIXED)
+                self._place(name, value, _NOTHING_RESERVED)
         address = self._address()
         request.schemes = choose(declared.auth, self.variables)
         for scheme in request.schemes:
@@ -159,17 +113,17 @@ class _Builder:
             return value.parse(text)
         raise ConfigurationError(f"Set {value.name}, which holds the value of '{name}'.")
 
-    def _refuse_fixed_fields(self) -> None:
+    def _refuse_reserved_fields(self) -> None:
         body = self.declared.body
         if body is None:
             return
         # Many servers read a form and the query as one set of parameters.
         locations = ["body"] if is_json(body.media_type) else ["body", "query"]
-        self.fixed.refuse(field_names(self.fields, body), *locations)
+        self.reserved.refuse(field_names(self.fields, body), *locations)
         if self.whole_body is not _ABSENT:
-            self.fixed.refuse(field_names(self.whole_body, body), *locations, "object")
+            self.reserved.refuse(field_names(self.whole_body, body), *locations, "object")
 
-    def _place(self, argument: str, value: Any, fixed: FixedNames) -> None:
+    def _place(self, argument: str, value: Any, reserved: ReservedNames) -> None:
         param = self.declared.param(argument)
         name, location = param.name or argument, param.location
         if location == "body":
@@ -179,36 +133,36 @@ class _Builder:
         elif value is None:
             return
         elif location == "header":
-            self._place_header(name, value, param, fixed)
+            self._place_header(name, value, param, reserved)
         elif location == "cookie":
             encode = styles.escape_cookie if param.style == "cookie" else styles.escape
             pairs = styles.named_pairs(name, value, param, encode)
-            fixed.refuse((key for key, _ in pairs), "cookie")
+            reserved.refuse((key for key, _ in pairs), "cookie")
             self.cookies += [f"{key}={text}" for key, text in pairs]
         elif location == "query":
             pairs = styles.named_pairs(name, value, param, styles.escape)
-            self._add_to_query(pairs, fixed, any_names=isinstance(value, dict))
+            self._add_to_query(pairs, reserved, any_names=isinstance(value, dict))
         else:
-            self._place_querystring(value, param, fixed)
+            self._place_querystring(value, param, reserved)
 
     def _place_in_body(self, name: str, value: Any, param: Param) -> None:
         whole = self.declared.body is not None and self.declared.body.whole
-        if not whole or param is not _IN_BODY:
+        if not whole or param is not IN_BODY:
             self.fields[name] = value
         elif name == "body":
             self.whole_body = value
 
-    def _place_header(self, name: str, value: Any, param: Param, fixed: FixedNames) -> None:
+    def _place_header(self, name: str, value: Any, param: Param, reserved: ReservedNames) -> None:
         if name.lower() in _TRANSPORT_HEADERS or (value in ([], {}) and not param.media_type):
             return
-        fixed.refuse([name], "header")
+        reserved.refuse([name], "header")
         text = styles.header_text(value, param)
         self.request.set_header(name, text, ArgumentError)
         if name.lower() == "cookie":
-            fixed.refuse(names_in(text, ";"), "cookie")
+            reserved.refuse(names_in(text, ";"), "cookie")
             self.cookies.append(text)
 
-    def _place_querystring(self, value: Any, param: Param, fixed: FixedNames) -> None:
+    def _place_querystring(self, value: Any, param: Param, reserved: ReservedNames) -> None:
         body = Body(param.media_type or FORM)
         if essence(body.media_type) != FORM:
             self.query.append(quote(encode_body(value, body).data, safe=""))
@@ -219,12 +173,14 @@ class _Builder:
             split = (pair.partition("=") for pair in styles.text_of(value).split("&") if pair)
             keep = styles.escape_unreserved
             pairs = [(keep(name), keep(text)) for name, _, text in split]
-        self._add_to_query(pairs, fixed, any_names=True)
+        self._add_to_query(pairs, reserved, any_names=True)
 
-    def _add_to_query(self, pairs: styles.Pairs, fixed: FixedNames, *, any_names: bool) -> None:
+    def _add_to_query(
+        self, pairs: styles.Pairs, reserved: ReservedNames, *, any_names: bool
+    ) -> None:
         # Servers merge parameters from all places, and an object brings names of its own choice.
         locations = ("query", "body", "path", "object") if any_names else ("query",)
-        fixed.refuse((name for name, _ in pairs), *locations)
+        reserved.refuse((name for name, _ in pairs), *locations)
         self.query += [f"{name}={value}" for name, value in pairs]
 
     def _address(self) -> Address:
@@ -252,7 +208,7 @@ class _Builder:
         return filled
 
     def _placeholder_text(self, name: str, in_path: bool) -> str:
-        value, param = self.path_values.get(name, (None, _IN_PATH))
+        value, param = self.path_values.get(name, (None, IN_PATH))
         if value is None:
             raise ArgumentError(f"Invalid arguments: missing required argument '{name}'.")
         text = styles.path_text(name, value, param)
@@ -296,7 +252,7 @@ class _Builder:
         if login and not any(name.lower() == "authorization" for name in request.headers):
             request.set_header("Authorization", basic_authorization(login, self.variables))
         for name, template in self.declared.headers.items():
-            value = self.variables.expand_secrets(template) if "${" in template else template
+            value = self.variables.expand_secrets(template, name) if "${" in template else template
             if name.lower() == "cookie":
                 self.cookies.append(value)
             else:

@@ -3,16 +3,15 @@
 import codecs
 import json
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from ..projection import encodable, project
-from ..tool import Attachment, ToolResult
-from ..variables import redact
+from ..text import encodable
+from ..tools.result import Attachment, ToolResult
+from ..tools.select import apply_select
 from .bodies import charset_of
 from .client import Response
-from .layout import essence
+from .parameters import essence
 
 # What a model needs in order to fetch the next page, find what it made, or wait.
 _USEFUL_HEADER = re.compile(
@@ -22,18 +21,16 @@ _USEFUL_HEADER = re.compile(
     re.IGNORECASE,
 )
 _is_useful = lru_cache(maxsize=1024)(_USEFUL_HEADER.fullmatch)
-_LONGEST_HEADER_VALUE = 2000
+_LONGEST_HEADER_VALUE = 16_384
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+.-](json|xml|yaml|javascript|ndjson|jsonl|json-seq)")
 _BINARY_TYPE = re.compile(r"(image|audio|video|font)/.*|application/(pdf|zip|gzip|x-tar)")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
-def result_of(
-    response: Response, mode: str, select: str | None, secrets: Sequence[str]
-) -> ToolResult:
+def result_of(response: Response, mode: str, select: str | None) -> ToolResult:
     status = response.status
     metadata: dict[str, Any] = {"status": status}
-    if headers := _useful_headers(response, secrets):
+    if headers := _useful_headers(response):
         metadata["headers"] = headers
     result = ToolResult("", metadata=metadata)
     media_type = response.headers.get("Content-Type", "")
@@ -49,23 +46,21 @@ def result_of(
         result.is_error, result.error_kind = True, "tool-error"
         return result
     if select and text and not result.parts:
-        try:
-            text = project(text, select)
-        except ValueError as error:
-            result.notes.append(f"This is the whole result: `select` failed because {error}.")
+        text, note = apply_select(text, select)
+        result.notes += [note] if note else []
     if mode == "json":
         text = _written_again(text)
     result.output = f"{status}\n{text}" if mode == "status+text" else text
     return result
 
 
-def _useful_headers(response: Response, secrets: Sequence[str]) -> dict[str, str]:
+def _useful_headers(response: Response) -> dict[str, str]:
     useful: dict[str, str] = {}
     for name, raw in response.headers.items():
-        if _is_useful(name):
+        # A link or a cursor that is cut would look whole, so one that is too long is left out.
+        if _is_useful(name) and len(raw) <= _LONGEST_HEADER_VALUE:
             name = name.lower()
-            # A link to the next page repeats the query, with any key that was in it.
-            value = redact(raw.encode(errors="replace").decode(), secrets)[:_LONGEST_HEADER_VALUE]
+            value = raw.encode(errors="replace").decode()
             useful[name] = f"{useful[name]}, {value}" if name in useful else value
     return useful
 

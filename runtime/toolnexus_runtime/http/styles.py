@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import ArgumentError
-from .layout import DELIMITERS, Encoding, is_json
+from .parameters import DELIMITERS, Encoding, is_json
 
 Pairs = list[tuple[str, str]]
 Escape = Callable[[str], str]

@@ -1,11 +1,11 @@
 """Serve a registry over MCP and REST."""
 
 from ..approvals import open_store
-from ..principal import APPROVER_SCOPE, Principal
+from ..gateway.principal import APPROVER_SCOPE, Principal
 from .app import App
-from .auth import bearer_auth
+from .auth.bearer import bearer_auth
+from .auth.jwt import JwtVerifier
 from .factories import create_app, hosted, local_app, public_app, serve_stdio
-from .oauth import JwtVerifier
 
 __all__ = [
     "APPROVER_SCOPE",

@@ -11,18 +11,18 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..approvals import StoreUnavailable
-from ..calls import Refusal
-from ..principal import LOCAL_CALLER, Principal
+from ..errors import Refusal
+from ..gateway.principal import LOCAL_CALLER, Principal
+from ..service import Service
 from . import review
-from .auth import BearerAuth
+from .auth.bearer import BearerAuth
+from .auth.jwt import METADATA_PATH, JwtVerifier
 from .guard import AllowedHosts, require_local_peer
-from .oauth import METADATA_PATH, JwtVerifier
 from .problems import problem, problem_of
-from .service import Service
 from .wire import PRINCIPAL, JsonResponse, header_values
 
 if TYPE_CHECKING:
-    from .mcp_http import McpEndpoint
+    from .mcp.endpoint import McpEndpoint
 
 _HEALTH_PATHS = ("/healthz", "/readyz")
 _MCP_PATHS = ("/mcp", "/mcp/")

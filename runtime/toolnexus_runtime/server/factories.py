@@ -3,17 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-from ..approvals import StoreFormatError, StoreUnavailable
-from ..principal import APPROVER_SCOPE, Principal
+from ..options import ServerOptions
 from ..registry import Registry
-from ..selectors import SelectorError
+from ..service import Service
+from ..tools.selectors import SelectorError
 from .app import App
-from .auth import BearerAuth, bearer_auth, check_token
+from .auth.bearer import BearerAuth, bearer_auth, check_token
+from .auth.callers import AGENT, REVIEWER
 from .guard import ANY_HOST, LOCAL_NAMES, AllowedHosts, is_loopback
-from .service import Options, Service
-
-AGENT = Principal("hosted-agent")
-REVIEWER = Principal("reviewer", {APPROVER_SCOPE})
 
 
 def create_app(
@@ -24,7 +21,7 @@ def create_app(
     allowed_hosts: Iterable[str] | None = None,
     mcp_options: Mapping[str, Any] | None = None,
     rest: bool = True,
-    **options: Unpack[Options],
+    **options: Unpack[ServerOptions],
 ) -> App:
     """REST at `/` and MCP at `/mcp`, behind one check.
 
@@ -33,8 +30,8 @@ def create_app(
     allowed_hosts: the server's names, or `["*"]`. Any other Host header gets 421.
     mcp_options: keywords for the SDK's session manager, and its `transport_security`.
     """
-    from .mcp_http import McpEndpoint
-    from .rest import RestApp
+    from .mcp.endpoint import McpEndpoint
+    from .rest.app import RestApp
 
     if not is_loopback(host) and (authenticate is None or allowed_hosts is None):
         raise ValueError(f"An app for the address {host} needs authenticate and allowed_hosts.")
@@ -42,25 +39,28 @@ def create_app(
         # A page that rebinds its name to this address still has no token.
         allowed_hosts = [ANY_HOST] if authenticate else LOCAL_NAMES
     hosts = AllowedHosts(allowed_hosts)
-    recall = authenticate.recall if authenticate else None
-    service = Service(tools, options, rest=rest, recall=recall)
+    lookup = authenticate.current if authenticate else None
+    service = Service(tools, options, rest=rest, lookup=lookup)
     for caller in authenticate.callers.values() if authenticate else ():
         try:
             tools.subset(caller.tools or ())
         except SelectorError as error:
             raise ValueError(f"The tools of '{caller.name}': {error}") from None
     mcp = McpEndpoint(service, mcp_options or {})
-    _refuse_foreign_stores(service)
     return App(service, mcp, RestApp(service) if rest else None, authenticate, hosts)
 
 
-def local_app(tools: Registry, **options: Unpack[Options]) -> App:
+def local_app(tools: Registry, **options: Unpack[ServerOptions]) -> App:
     """MCP at `/mcp` with no token, for programs on this machine only."""
     return create_app(tools, rest=False, **options)
 
 
 def public_app(
-    tools: Registry, host: str, agent_token: str, reviewer_token: str, **options: Unpack[Options]
+    tools: Registry,
+    host: str,
+    agent_token: str,
+    reviewer_token: str,
+    **options: Unpack[ServerOptions],
 ) -> App:
     """REST and MCP for one agent and one reviewer, under the public name `host`."""
     check_token(agent_token, "The agent token")
@@ -78,22 +78,8 @@ def hosted(tools: Registry) -> Registry:
     return tools.hosted()
 
 
-def serve_stdio(tools: Registry, **options: Unpack[Options]) -> None:
+def serve_stdio(tools: Registry, **options: Unpack[ServerOptions]) -> None:
     """Speak MCP on standard input and output, until the input ends or SIGTERM arrives."""
-    from .stdio import run_stdio
+    from .mcp.stdio import run_stdio
 
-    service = Service(tools, options, rest=False)
-    _refuse_foreign_stores(service)
-    run_stdio(service)
-
-
-def _refuse_foreign_stores(service: Service) -> None:
-    for store in service.stores:
-        try:
-            store.check()
-        except StoreFormatError as error:
-            raise ValueError(error.cause) from None
-        except StoreUnavailable:
-            # It may come back, and the tools that do not need it can be served meanwhile.
-            continue
-        store.close()
+    run_stdio(Service(tools, options, rest=False))

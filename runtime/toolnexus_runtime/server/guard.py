@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from starlette.types import Scope
 
-from ..calls import Refusal
+from ..errors import Refusal
 from .wire import header_values
 
 LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..calls import Refusal
+from ..errors import Refusal
 from .wire import JsonResponse
 
 STATUS_OF_KIND = {

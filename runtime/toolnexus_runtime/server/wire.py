@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope
 
-from ..calls import Refusal
+from ..errors import Refusal
 
 T = TypeVar("T")
 

@@ -25,7 +25,7 @@ from toolnexus_gen import generate
 from toolnexus_gen.cli.packages import load_registry
 from toolnexus_runtime.errors import CallError
 from toolnexus_runtime.http.request import build_request
-from toolnexus_runtime.variables import Variables
+from toolnexus_runtime.tools.variables import Variables
 
 JUDGES = "openapi-core>=0.23,<0.24 bravado-core>=6,<7 ruamel.yaml"
 BASE_URL = "http://api.invalid"

@@ -22,7 +22,7 @@ from tests.support.installs import cached, pip_install
 from tests.support.serving import COMMAND, LEGACY, MODERN, mcp_request
 from toolnexus_gen import generate
 
-PEER = "fastmcp==4.2.10 uvloop httptools"
+PEER = "fastmcp==4.2.10 uvloop httptools yaml-rs"
 ROUNDS = 5
 ROUND_SECONDS = 1.5
 CALLERS = 16
@@ -92,8 +92,8 @@ def report_calls(table, folder, peer, api):
         theirs = stack.enter_context(rig.listening(*peer, spec, api.url))
         floor = stack.enter_context(rig.listening(*rig.PLAIN, api.url))
         for protocol, size, target in (
-            *((version, 1000, 3) for version in (LEGACY, MODERN)),
-            *((version, 100_000, 6) for version in (LEGACY, MODERN)),
+            *((version, 1000, 5) for version in (LEGACY, MODERN)),
+            *((version, 100_000, 7) for version in (LEGACY, MODERN)),
             (rig.REST, 1000, 6),
         ):
             version = LEGACY if protocol == rig.REST else protocol
@@ -127,7 +127,7 @@ def report_netbox(table, folder, peer, api, netbox):
     first = start_cost(starts[0])
     own, peers = in_turns(*(partial(start_cost, start) for start in starts), rounds=3)
     note = f"{first[0]:.2f} with no bytecode cached"
-    table.row("Start to first tools/list, NetBox (s)", own[0], peers[0], 4, note)
+    table.row("Start to first tools/list, NetBox (s)", own[0], peers[0], 5, note)
     table.row("  its memory (MB)", own[1], peers[1], 1.5)
     with starts[0]() as ours, starts[1]() as theirs:
         for version in (LEGACY, MODERN):
@@ -135,7 +135,7 @@ def report_netbox(table, folder, peer, api, netbox):
             costs = (
                 partial(milliseconds_each, t, request, check_listing, 1) for t in (ours, theirs)
             )
-            table.row(f"tools/list {version}, NetBox (ms)", *in_turns(*costs), 5)
+            table.row(f"tools/list {version}, NetBox (ms)", *in_turns(*costs), 50)
 
 
 def generation_cost(document):

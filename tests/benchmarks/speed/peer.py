@@ -7,12 +7,12 @@ from pathlib import Path
 
 import httpx2
 import uvicorn
-import yaml
+import yaml_rs
 from fastmcp import FastMCP
 
 document, api_url, *descriptor = sys.argv[1:]
-data = Path(document).read_bytes()
-spec = json.loads(data) if document.endswith(".json") else yaml.load(data, yaml.CSafeLoader)
+text = Path(document).read_text("utf-8")
+spec = json.loads(text) if document.endswith(".json") else yaml_rs.loads(text, parse_datetime=False)
 client = httpx2.AsyncClient(base_url=api_url, trust_env=False)
 server = FastMCP.from_openapi(spec, client=client, validate_output=False)
 if descriptor:

@@ -75,3 +75,9 @@ def test_a_pinned_argument_can_be_neither_seen_nor_overridden(upstream, monkeypa
 def test_a_mistake_is_named_with_its_fix(options, message):
     with pytest.raises(GenerationError, match=message):
         build(SOURCE, **options)
+
+
+def test_a_select_with_an_unknown_function_is_refused():
+    source = document({"/crates": {"get": operation("list_crates")}})
+    with pytest.raises(GenerationError, match=r"no function lenght\(\)"):
+        build(source, tools={"list_crates": {"select": "[].lenght(name)"}})

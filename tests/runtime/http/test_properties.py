@@ -12,7 +12,7 @@ from tests.support.multipart import parts_of
 from toolnexus_runtime import ApiKey, Body, Param
 from toolnexus_runtime.errors import ArgumentError
 from toolnexus_runtime.http.request import build_request
-from toolnexus_runtime.variables import Variables
+from toolnexus_runtime.tools.variables import Variables
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

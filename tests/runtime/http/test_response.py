@@ -89,4 +89,4 @@ async def test_select_projects_a_success(upstream, status, body, output):
 async def test_a_select_that_fails_loses_nothing(upstream, body, select):
     result = await answered(upstream, body, "application/json", select=select)
     assert (result.output, result.is_error) == (body, False)
-    assert "`select` failed" in result.notes[0]
+    assert "`select` was not applied" in result.notes[0]

@@ -1,0 +1,1 @@
+"""Tools to and from other frameworks."""

@@ -1,0 +1,142 @@
+"""Another MCP server's tools, as tools of a registry."""
+
+import base64
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ..tools.builtin_names import RESUME_APPROVAL
+from ..tools.context import ToolContext
+from ..tools.meta_keys import META, RESULT_META, RESUME_KEYS
+from ..tools.result import Attachment, ToolResult
+from ..tools.tool import Arguments, Effects, Tool
+from ..tools.toolset import ToolSet
+
+if TYPE_CHECKING:
+    import mcp_types
+    from mcp import Client
+
+_DEFAULT_TIMEOUT = 60.0
+_MOST_WAITING = 10_000
+_WAITING = ("approval required: ", "still running: ")
+_COME_BACK = (
+    "This call has no result yet, and runs only once a person has approved it. Tell the user, "
+    "then repeat the call with the same arguments, which continues the same approval."
+)
+
+
+class ImportedTool(Tool):
+    source = "mcp"
+
+    def __init__(
+        self, client: "Client", listed: "mcp_types.Tool", prefix: str, timeout: float
+    ) -> None:
+        super().__init__(
+            name=prefix + listed.name,
+            description=listed.description or listed.name,
+            input_schema=listed.input_schema,
+            effects=_effects(listed.annotations),
+        )
+        self._client = client
+        self._remote_name = listed.name
+        self._timeout = timeout
+        self._resume_keys: dict[tuple[str | None, str], Any] = {}
+
+    async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
+        import asyncio
+
+        from mcp.shared.exceptions import MCPError
+
+        # Callers share the client's token, so only this keeps their approvals apart.
+        call = ctx.caller, self.fingerprint(args, ctx)
+        seconds = self._timeout if ctx.timeout is None else ctx.timeout
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await self._client.call_tool(
+                    self._remote_name, dict(args), meta=self._resume_keys.get(call)
+                )
+        except TimeoutError:
+            return self._unanswered(f"timed out after {seconds:g} s", "tool-timeout")
+        except MCPError as error:
+            return self._unanswered(f"failed: {str(error).removesuffix('.')}", "tool-failed")
+        result, meta = _result_of(reply), reply.meta or {}
+        self._resume_keys.pop(call, None)
+        if meta.keys() >= set(RESUME_KEYS) and result.output.startswith(_WAITING):
+            if len(self._resume_keys) >= _MOST_WAITING:
+                del self._resume_keys[next(iter(self._resume_keys))]
+            self._resume_keys[call] = {key: meta[key] for key in RESUME_KEYS}
+            result.output, result.notes = result.output.partition("\n")[0], [_COME_BACK]
+        return result
+
+    def _unanswered(self, what: str, kind: str) -> ToolResult:
+        is_unknown = not self.effects.read_only
+        advice = " The outcome is unknown. Check before you repeat it." if is_unknown else ""
+        message = f"The MCP call of '{self._remote_name}' {what}.{advice}"
+        return ToolResult(message, True, error_kind=kind, outcome_unknown=is_unknown)
+
+
+async def import_mcp(
+    registry: ToolSet,
+    client: "Client",
+    *,
+    prefix: str = "",
+    confirm: Iterable[str] = (),
+    timeout: float = _DEFAULT_TIMEOUT,
+) -> list[Tool]:
+    """Add the tools of a connected client's server to `registry`, and return them.
+
+    When that server parks a call for approval, the same caller's next call with the same arguments
+    sends the keys that continue it. The client must stay open while the tools are in use.
+
+    prefix: starts each tool's name here.
+    confirm: selectors of the tools that need approval here too.
+    """
+    page = await client.list_tools()
+    listed = list(page.tools)
+    while page.next_cursor:
+        page = await client.list_tools(cursor=page.next_cursor)
+        listed += page.tools
+    imported = ToolSet(
+        ImportedTool(client, one, prefix, timeout)
+        for one in listed
+        # It would let any caller collect any other's result.
+        if one.name != RESUME_APPROVAL
+    )
+    for tool in imported.subset(confirm):
+        tool.confirm = True
+    if taken := [name for name in imported.names() if name in registry]:
+        raise ValueError(f"The registry already has {', '.join(taken)}. Give a prefix.")
+    return [registry.add(tool) for tool in imported]
+
+
+def _effects(hints: "mcp_types.ToolAnnotations | None") -> Effects:
+    if hints and hints.read_only_hint:
+        return Effects(read_only=True, idempotent=True)
+    # MCP takes a tool for destructive unless it says otherwise.
+    return Effects(
+        destructive=not hints or hints.destructive_hint is not False,
+        idempotent=bool(hints and hints.idempotent_hint),
+    )
+
+
+def _result_of(reply: "mcp_types.CallToolResult") -> ToolResult:
+    texts, parts = [], []
+    for block in reply.content:
+        fields = block.model_dump(mode="json")
+        fields = fields.get("resource", fields)
+        if (data := fields.get("data", fields.get("blob"))) is not None:
+            media_type = fields.get("mime_type") or "application/octet-stream"
+            parts.append(Attachment(media_type, base64.b64decode(data)))
+        else:
+            texts.append(fields.get("text", fields.get("uri", "")))
+    if not texts and reply.structured_content is not None:
+        texts.append(json.dumps(reply.structured_content, ensure_ascii=False))
+    texts = texts or [part.summary() for part in parts]
+    meta = reply.meta or {}
+    result = ToolResult("\n".join(texts), reply.is_error, parts=parts)
+    if RESULT_META in meta and texts:
+        # From a server like ours: the API's body, and then the notes about it.
+        result.output, result.notes = texts[0], [text.strip() for text in texts[1:]]
+    if reply.is_error:
+        result.error_kind = str(meta.get(META + "error_kind", "tool-error"))
+    return result

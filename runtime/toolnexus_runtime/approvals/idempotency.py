@@ -1,0 +1,116 @@
+"""Idempotency keys: a request that is sent again gets its first answer, and runs once."""
+
+import hashlib
+import json
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ..errors import Refusal
+from ..gateway.call import Call, Outcome
+from ..gateway.limits import Limits
+from ..results.serialise import result_from_data, result_to_data
+from ..storage.claims import Claims
+from ..storage.store import Store
+from ..storage.sweeping import sweep
+from .service import ApprovalService
+
+
+class IdempotencyKeys:
+    def __init__(
+        self, store: Store, claims: Claims, limits: Limits, approvals: ApprovalService
+    ) -> None:
+        self._store = store
+        self._claims = claims
+        self._limits = limits
+        self._approvals = approvals
+
+    async def once(self, call: Call, carry_out: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        key = _Key(self._store, call, self._oldest())
+        if outcome := await self._claims.once(key, carry_out, call.slot):
+            return outcome
+        stored = await key.first_answer()
+        if "approval_id" in stored:
+            return await self._approvals.resume(call, stored["approval_id"])
+        result = result_from_data(stored["result"])
+        ids = stored["run_id"], stored["call_id"]
+        return Outcome(call.tool, *ids, result, call.select, cached=True)
+
+    async def sweep(self) -> None:
+        await sweep(self._store, "toolnexus_keys", self._oldest())
+
+    def _oldest(self) -> float:
+        return time.time() - self._limits.retention_seconds
+
+
+class _Key:
+    """The claim on one caller's key. One that was last used before `oldest` is free again."""
+
+    def __init__(self, store: Store, call: Call, oldest: float) -> None:
+        self._store = store
+        self._id = _digest(call.principal.name, call.idempotency_key)
+        self._request = _digest(call.tool, call.arguments)
+        self._oldest = oldest
+
+    async def take(self, lease_until: float) -> bool:
+        reply = await self._store.execute(
+            """INSERT INTO toolnexus_keys (id, request, deadline) VALUES (?, ?, ?)
+            ON CONFLICT (id) DO UPDATE
+            SET request = excluded.request, deadline = excluded.deadline, outcome = NULL
+            WHERE toolnexus_keys.deadline <= ?""",
+            *(self._id, self._request, lease_until, self._oldest),
+            undo=lambda transaction: transaction.execute(
+                "DELETE FROM toolnexus_keys WHERE id = ? AND deadline = ?", self._id, lease_until
+            ),
+        )
+        return reply.changed == 1
+
+    async def renew(self, lease_until: float) -> None:
+        await self._store.execute(
+            "UPDATE toolnexus_keys SET deadline = ? WHERE id = ? AND outcome IS NULL",
+            *(lease_until, self._id),
+        )
+
+    async def finish(self, value: Outcome) -> None:
+        stored: dict[str, Any] = {"run_id": value.run_id, "call_id": value.call_id}
+        if value.approval_id is not None:
+            stored["approval_id"] = value.approval_id
+        elif value.result is not None and value.result.sent:
+            stored["result"] = result_to_data(value.result)
+        else:
+            # Nothing happened, so a retry with this key should run.
+            return await self.release()
+        await self._store.execute(
+            "UPDATE toolnexus_keys SET deadline = ?, outcome = ? WHERE id = ?",
+            *(time.time(), json.dumps(stored, default=str), self._id),
+        )
+
+    async def release(self) -> None:
+        await self._store.execute("DELETE FROM toolnexus_keys WHERE id = ?", self._id)
+
+    async def first_answer(self) -> dict[str, Any]:
+        reply = await self._store.execute(
+            "SELECT request, deadline, outcome FROM toolnexus_keys WHERE id = ?", self._id
+        )
+        # No row: the first attempt has just given the key back.
+        first_request, deadline, outcome = (
+            reply.rows[0] if reply.rows else (self._request, None, None)
+        )
+        if first_request != self._request:
+            message = "This Idempotency-Key was used for another tool or other arguments."
+            raise Refusal("idempotency-key-reused", message)
+        if outcome is not None:
+            stored: dict[str, Any] = json.loads(outcome)
+            return stored
+        if deadline is None or deadline > time.time():
+            message = "The first request with this Idempotency-Key is still running."
+            raise Refusal("request-in-progress", message)
+        raise Refusal(
+            "outcome-unknown",
+            "The server stopped while it ran the first request with this Idempotency-Key, so the "
+            "outcome is unknown. It will not run again. Check whether the API carried it out.",
+        )
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()

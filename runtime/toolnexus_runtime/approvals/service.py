@@ -1,0 +1,262 @@
+"""The rules of approval: park a call, decide it, and have the gateway run it at most once.
+
+pending -> denied | expired
+pending -> approved -> expired
+           approved -> running -> done | unknown
+"""
+
+import json
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from ..errors import CallError, Refusal
+from ..gateway.call import Call, Outcome
+from ..gateway.events import Activity, Step
+from ..gateway.pipeline import Pipeline
+from ..gateway.policy import Verdict
+from ..gateway.principal import APPROVER_SCOPE, Principal
+from ..storage.claims import Claims
+from ..storage.store import Store
+from ..tools.context import ToolContext
+from ..tools.tool import Arguments, Tool
+from .record import OPEN_STATUSES, Approval, Decision, Proposal, approval_id_of
+from .refusals import about, dead_end, not_pending, stale
+from .store import ApprovalStore, RunClaim
+from .views import outcome_of
+from .watcher import Watcher
+
+CallerLookup = Callable[[Principal], Awaitable[Principal | None]]
+
+
+class ApprovalService:
+    """`lookup` says who a stored caller is today, or None once it has lost its access.
+
+    A service that is not `serving` lacks the callers' credentials, so it decides but never runs.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        store: Store,
+        claims: Claims,
+        lookup: CallerLookup | None = None,
+        serving: bool = True,
+    ) -> None:
+        self._pipeline = pipeline
+        self._limits = pipeline.limits
+        self._claims = claims
+        self._lookup = lookup
+        self._serving = serving
+        self.records = ApprovalStore(store, pipeline.limits)
+        self.watcher = Watcher(self.records)
+
+    async def submit(self, call: Call, tool: Tool, context: ToolContext, why: Verdict) -> Outcome:
+        """Continue the approval that the call names, if it is for this very call. Else park it."""
+        asked = propose(tool, call.arguments, context)
+        earlier = await self.records.get(call.resumes) if call.resumes else None
+        if earlier is not None and _continues(call, tool, context, earlier):
+            return await self._proceed(earlier, call)
+        now = time.time()
+        approval = Approval(
+            id=approval_id_of(call.call_id),
+            status="pending",
+            caller=call.principal,
+            tool=tool.name,
+            asked=asked,
+            surface=call.surface,
+            run_id=call.run_id,
+            call_id=call.call_id,
+            thread_id=call.thread_id,
+            select=call.select,
+            created_at=now,
+            deadline=now + self._limits.approval_seconds,
+        )
+        if not await self.records.add(approval):
+            message = f"{self._limits.max_pending} of your calls await approval (max_pending)."
+            raise Refusal("too-many-pending", message, tool=tool.name)
+        call.activity.facts["approval_id"] = approval.id
+        call.activity.emit(Step.PARKED)
+        return outcome_of(approval)
+
+    async def resume(self, call: Call, approval_id: str, wait_seconds: float = 0) -> Outcome:
+        """Wait for the decision on one of the caller's own approvals, and act on it."""
+        give_up = time.monotonic() + wait_seconds
+        while True:
+            # Only the outcome is kept while waiting, since the arguments may be large.
+            outcome = await self._proceed(await self._get(approval_id, call.principal.name), call)
+            remaining = give_up - time.monotonic()
+            if outcome.result is not None or remaining <= 0:
+                return outcome
+            status = str(outcome.approval_status)
+            with call.slot.waiting():
+                if not await self.watcher.has_changed(approval_id, status, remaining):
+                    return outcome
+
+    async def get(self, viewer: Principal, approval_id: str) -> Approval:
+        return await self._get(approval_id, owner=None if viewer.is_reviewer else viewer.name)
+
+    async def find(
+        self, viewer: Principal, statuses: Sequence[str], limit: int, before: float | None = None
+    ) -> list[Approval]:
+        caller = None if viewer.is_reviewer else viewer.name
+        return await self.records.find(statuses, caller=caller, limit=limit, before=before)
+
+    async def preview(self, reviewer: Principal, approval_id: str, edited: Arguments) -> Proposal:
+        """The request that an approval with these arguments would send."""
+        approval = await self._undecided(reviewer, approval_id)
+        return self._edit(*await self._bind(approval, await self._caller_of(approval)), edited)
+
+    async def decide(
+        self,
+        reviewer: Principal,
+        approval_id: str,
+        approved: bool,
+        *,
+        reason: str | None = None,
+        edited: Arguments | None = None,
+    ) -> Outcome:
+        """Record a decision. A call that was parked over REST also runs, since none waits for it."""
+        decision = Decision(approved, reviewer.name, time.time(), reason)
+        facts = {"event": "decision", "reviewer": reviewer.name}
+        with Activity(self._pipeline.events, facts) as activity:
+            approval = await self._undecided(reviewer, approval_id)
+            activity.facts.update(
+                caller=approval.caller.name, tool=approval.tool, approved=approved
+            )
+            activity.facts.update(approval_id=approval.id, edited=approved and edited is not None)
+            outcome = await self._decide(approval, decision, edited)
+            outcome.describe(activity.facts)
+            return outcome
+
+    async def _decide(
+        self, approval: Approval, decision: Decision, edited: Arguments | None
+    ) -> Outcome:
+        if not decision.approved:
+            return await self._settle(approval, "denied", decision, time.time())
+        if self._serving or edited is not None:
+            run, tool, context = await self._bind(approval, await self._caller_of(approval))
+            if edited is not None:
+                decision = replace(decision, edit=self._edit(run, tool, context, edited))
+            else:
+                self._pipeline.judge(run, tool)
+            if self._serving and approval.surface == "rest":
+                if ran := await self._run(approval, decision, run, tool, context):
+                    return ran
+                raise not_pending(await self._get(approval.id))
+        # The span that the server gave it, which a terminal has no other way to know.
+        expiry = time.time() + approval.deadline - approval.created_at
+        return await self._settle(approval, "approved", decision, expiry)
+
+    async def _settle(
+        self, approval: Approval, status: str, decision: Decision, deadline: float
+    ) -> Outcome:
+        settled = replace(approval, status=status, decision=decision, deadline=deadline)
+        if not await self.records.advance(approval, settled):
+            raise not_pending(await self._get(approval.id))
+        return outcome_of(settled)
+
+    async def _proceed(self, approval: Approval, call: Call) -> Outcome:
+        """Act on an approval for its caller, who has come back with `call`."""
+        if approval.status == "approved":
+            assert approval.decision is not None
+            run, tool, context = await self._bind(approval, call.principal)
+            run.slot, run.activity.parent = call.slot, call.activity
+            self._pipeline.judge(run, tool)
+            if ran := await self._run(approval, approval.decision, run, tool, context):
+                return ran
+            approval = await self._get(approval.id)
+        if approval.result is None and approval.status in ("denied", "expired", "unknown"):
+            raise dead_end(approval)
+        return outcome_of(approval, cached=approval.result is not None)
+
+    async def _run(
+        self, approval: Approval, decision: Decision, run: Call, tool: Tool, context: ToolContext
+    ) -> Outcome | None:
+        """Run the call if this process wins the one claim on it."""
+        claim = RunClaim(self.records, approval, decision)
+
+        async def execute() -> Outcome:
+            with run.activity as activity:
+                result = await self._pipeline.executor.run(run, tool, context)
+                is_unanswered = result.sent and result.error_kind == "tool-timeout"
+                status = "unknown" if result.outcome_unknown or is_unanswered else "done"
+                outcome = outcome_of(replace(claim.running, status=status, result=result))
+                outcome.describe(activity.facts)
+                return outcome
+
+        return await self._claims.once(claim, execute, run.slot)
+
+    async def _bind(self, approval: Approval, caller: Principal) -> tuple[Call, Tool, ToolContext]:
+        """The caller's tool and credentials of today, if they still make the stored request."""
+        access, proposal = self._pipeline.access, approval.proposal
+        tool = access.tools_of(caller).tools.get(approval.tool)
+        if tool is None:
+            raise stale(approval, f"'{caller.name}' no longer has the tool '{approval.tool}'")
+        context = await access.context(caller)
+        if not is_unchanged(tool, proposal.arguments, context, proposal.fingerprint):
+            raise stale(approval, "the tool or its settings have changed since it was asked for")
+        ids = approval.run_id, approval.call_id, approval.thread_id
+        run = Call(tool.name, proposal.arguments, caller, approval.surface, *ids, is_approved=True)
+        self._pipeline.open(run, "run").activity.facts["approval_id"] = approval.id
+        return run, tool, context
+
+    def _edit(self, run: Call, tool: Tool, context: ToolContext, edited: Arguments) -> Proposal:
+        run.arguments = edited
+        self._pipeline.prepare(run)
+        return propose(tool, run.arguments, context)
+
+    async def _caller_of(self, approval: Approval) -> Principal:
+        caller = await self._lookup(approval.caller) if self._lookup else approval.caller
+        if caller is None:
+            raise stale(approval, f"'{approval.caller.name}' no longer has access")
+        return caller
+
+    async def _undecided(self, reviewer: Principal, approval_id: str) -> Approval:
+        approval = await self.get(reviewer, approval_id)
+        if not reviewer.is_reviewer:
+            raise about(approval, "forbidden", f"Deciding needs the scope {APPROVER_SCOPE}.")
+        if approval.caller.name == reviewer.name:
+            raise about(approval, "forbidden", "Nobody can decide a call of their own.")
+        if approval.status != "pending":
+            raise not_pending(approval)
+        return approval
+
+    async def _get(self, approval_id: str, owner: str | None = None) -> Approval:
+        approval = await self.records.get(approval_id)
+        if approval is None or owner not in (None, approval.caller.name):
+            raise Refusal("approval-not-found", "No approval has that id.")
+        return approval
+
+
+def propose(tool: Tool, arguments: Arguments, context: ToolContext) -> Proposal:
+    try:
+        json.dumps(arguments, allow_nan=False)
+    except ValueError:
+        message = "Invalid arguments: a number is not finite."
+        raise Refusal("tool-args-invalid", message, tool=tool.name) from None
+    try:
+        request = tool.preview(arguments, context)
+        return Proposal(dict(arguments), request, tool.fingerprint(arguments, context))
+    except CallError as error:
+        raise Refusal(error.kind, str(error), tool=tool.name) from None
+
+
+def is_unchanged(tool: Tool, arguments: Arguments, context: ToolContext, fingerprint: str) -> bool:
+    try:
+        return tool.has_fingerprint(fingerprint, arguments, context)
+    except CallError:
+        return False
+
+
+def _continues(call: Call, tool: Tool, context: ToolContext, earlier: Approval) -> bool:
+    if (earlier.caller.name, earlier.tool) != (call.principal.name, call.tool):
+        return False
+    if earlier.status in OPEN_STATUSES:
+        is_same = is_unchanged(tool, call.arguments, context, earlier.asked.fingerprint)
+        return is_same and earlier.status != "expired"
+    # It has had its one run or its refusal, which a change to the tool must not reopen.
+    before, now = (
+        json.dumps(one, sort_keys=True) for one in (earlier.asked.arguments, call.arguments)
+    )
+    return before == now

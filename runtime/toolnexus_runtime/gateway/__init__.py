@@ -1,0 +1,1 @@
+"""The one path of every call: admit, route, validate, policy, execute."""

@@ -1,0 +1,90 @@
+"""What each caller may use: its tools, and its credentials for the API."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
+from functools import lru_cache
+from typing import cast
+
+from ..catalog import Catalog, CatalogOptions
+from ..errors import Refusal
+from ..tools.context import MAX_RESPONSE_BYTES, ToolContext
+from ..tools.selectors import SelectorError
+from ..tools.tool import Tool
+from ..tools.toolset import ToolSet
+from .builtins import Builtin
+from .principal import Principal
+
+Credentials = Mapping[str, str] | None
+CredentialsHook = Callable[[Principal], Credentials | Awaitable[Credentials]]
+
+LONGEST_NAME = 128
+
+
+class CallerTools:
+    """One subset of the tools, shared by all the callers that have it."""
+
+    def __init__(
+        self, tools: ToolSet, options: CatalogOptions | None, builtins: Mapping[str, Builtin]
+    ) -> None:
+        self.tools = tools
+        self._builtins = builtins
+        listed = [one.tool for one in builtins.values() if one.is_listed(tools)]
+        self.catalog = Catalog(tools, options, listed) if options else None
+
+    def get(self, name: str) -> Tool:
+        tool = self.tools.get(name)
+        if tool is None and name in self._builtins:
+            tool = self._builtins[name].tool
+        if tool is None and self.catalog is not None:
+            tool = self.catalog.own_tool(name)
+        if tool is None:
+            name = name[:LONGEST_NAME]
+            message = f"No tool is named '{name}'.{self.tools.hint_for(name)}"
+            raise Refusal("tool-not-found", message, tool=name)
+        return tool
+
+
+class Access:
+    def __init__(
+        self,
+        tools: ToolSet,
+        *,
+        catalog: CatalogOptions | None = None,
+        credentials: CredentialsHook | None = None,
+        max_response_bytes: int = MAX_RESPONSE_BYTES,
+    ) -> None:
+        self.tools = tools
+        self.builtins: dict[str, Builtin] = {}
+        self._catalog = catalog
+        self._credentials = credentials
+        self._max_response_bytes = max_response_bytes
+        self._subsets = lru_cache(maxsize=256)(self._make_subset)
+
+    def tools_of(self, principal: Principal) -> CallerTools:
+        try:
+            return self._subsets(cast(Hashable, principal.tools), principal.hosted)
+        except SelectorError:
+            # The selector's own message suggests names, which this caller may not be meant to see.
+            message = f"The tools that '{principal.name}' is given do not match this server's."
+            raise Refusal("forbidden", message) from None
+
+    async def context(self, principal: Principal) -> ToolContext:
+        return ToolContext(
+            credentials=await _ask(self._credentials, principal) if self._credentials else None,
+            caller=principal.name,
+            max_response_bytes=self._max_response_bytes,
+        )
+
+    def _make_subset(self, selectors: Collection[str] | None, hosted: bool) -> CallerTools:
+        tools = self.tools if selectors is None else self.tools.subset(selectors)
+        return CallerTools(tools.hosted() if hosted else tools, self._catalog, self.builtins)
+
+
+async def _ask(hook: CredentialsHook, principal: Principal) -> Credentials:
+    try:
+        found = hook(principal)
+        return await found if inspect.isawaitable(found) else found
+    except Exception as error:  # noqa: BLE001
+        # Only the type: a secret store's message may quote what it holds.
+        message = f"The credentials of '{principal.name}' cannot be had ({type(error).__name__})."
+        raise Refusal("credentials-unavailable", message) from None

@@ -1,0 +1,82 @@
+"""A call on its way through the gateway, and how it ends."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..tools.context import ToolContext
+from ..tools.result import ToolResult
+from ..tools.tool import Arguments
+from .admission import Slot
+from .events import Activity
+from .principal import Principal
+
+LIBRARY = "library"
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{os.urandom(12).hex()}"
+
+
+@dataclass(slots=True)
+class Call:
+    """What a surface asks for. The gateway rewrites `tool` and `arguments` as it checks them.
+
+    resumes: the id of the approval that the caller says this call continues.
+    parent: the call of the custom tool that makes this one.
+    covered: the tools that an approval further out lets this call use without asking.
+    """
+
+    tool: str
+    arguments: Arguments
+    principal: Principal
+    surface: str
+    run_id: str = field(default_factory=lambda: new_id("run"))
+    call_id: str = field(default_factory=lambda: new_id("call"))
+    thread_id: str | None = None
+    select: str | None = None
+    resumes: str | None = None
+    idempotency_key: str | None = None
+    context: ToolContext | None = None
+    parent: "Call | None" = None
+    covered: Collection[str] = ()
+    is_approved: bool = False
+    slot: Slot = field(init=False, repr=False)
+    activity: Activity = field(init=False, repr=False)
+
+    @property
+    def depth(self) -> int:
+        return 0 if self.parent is None else self.parent.depth + 1
+
+
+@dataclass(slots=True)
+class Outcome:
+    """Without a `result`, the call waits on its approval. A `cached` one comes from the store."""
+
+    tool: str
+    run_id: str
+    call_id: str
+    result: ToolResult | None = None
+    select: str | None = None
+    cached: bool = False
+    approval_id: str | None = None
+    approval_status: str | None = None
+    reason: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def describe(self, facts: dict[str, Any]) -> None:
+        """Add how the call ended to the facts of its activity."""
+        result = self.result
+        if result is None:
+            facts["outcome"] = f"approval-{self.approval_status}"
+        else:
+            failure = result.error_kind or "tool-error"
+            facts["outcome"] = "replayed" if self.cached else failure if result.is_error else "ok"
+        facts["call_id"] = self.call_id
+        if self.approval_id is not None:
+            facts["approval_id"] = self.approval_id
+        if result is not None and result.metadata and "status" in result.metadata:
+            facts["status"] = result.metadata["status"]
+        if result is not None and result.outcome_unknown:
+            facts["outcome_unknown"] = True

@@ -1,0 +1,78 @@
+"""What happens in the gateway, told to listeners such as the audit line.
+
+An event holds names, ids and outcomes. It never holds an argument, a result or a secret.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any, Self
+
+from ..errors import Refusal
+
+logger = logging.getLogger("toolnexus.events")
+
+
+class Step(StrEnum):
+    STARTED = "started"
+    ADMITTED = "admitted"
+    ROUTED = "routed"
+    VALIDATED = "validated"
+    JUDGED = "judged"
+    PARKED = "parked"
+    EXECUTING = "executing"
+    EXECUTED = "executed"
+    FINISHED = "finished"
+
+
+class Activity:
+    """One call, approved run or decision. Its `facts` grow with each step.
+
+    As a context manager it emits `STARTED`, and `FINISHED` however the block ends.
+    """
+
+    __slots__ = ("_events", "_started", "facts", "parent")
+
+    def __init__(
+        self, events: "Events", facts: dict[str, Any], parent: "Activity | None" = None
+    ) -> None:
+        self._events = events
+        self.facts = facts
+        self.parent = parent
+
+    def __enter__(self) -> Self:
+        self._started = time.perf_counter()
+        self.emit(Step.STARTED)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        facts = self.facts
+        if isinstance(error, Refusal):
+            facts["outcome"] = error.kind
+            if "approval_id" in error.facts:
+                facts["approval_id"] = error.facts["approval_id"]
+        elif error is not None:
+            facts["outcome"] = "internal-error" if isinstance(error, Exception) else "cancelled"
+        facts["duration_ms"] = round((time.perf_counter() - self._started) * 1000, 1)
+        self.emit(Step.FINISHED)
+
+    def emit(self, step: Step) -> None:
+        for listener in self._events.listeners.get(step, ()):
+            try:
+                listener(self)
+            except Exception:
+                # A call that the API has carried out must not fail here, which invites a repeat.
+                logger.exception("A listener failed at the step '%s'.", step)
+
+
+Listener = Callable[[Activity], object]
+
+
+class Events:
+    def __init__(self) -> None:
+        self.listeners: dict[Step, list[Listener]] = {}
+
+    def listen(self, step: Step, listener: Listener) -> None:
+        """A listener runs on the event loop, so it must not block."""
+        self.listeners.setdefault(step, []).append(listener)

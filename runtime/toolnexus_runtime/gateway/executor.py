@@ -1,0 +1,36 @@
+"""The one place where a tool runs, whether its call was allowed or approved."""
+
+import logging
+from dataclasses import replace
+
+from ..tools.context import ToolContext
+from ..tools.result import ToolResult
+from ..tools.tool import Tool
+from .call import Call
+from .events import Step
+from .inner_calls import InnerCalls, Invoker
+
+logger = logging.getLogger("toolnexus.gateway")
+
+
+class Executor:
+    def __init__(self, gateway: Invoker) -> None:
+        self._gateway = gateway
+
+    async def run(self, call: Call, tool: Tool, context: ToolContext) -> ToolResult:
+        """The result with its secrets masked, so that what is shown and what is stored agree."""
+        inner = None
+        if tool.source != "http":
+            inner = InnerCalls(self._gateway, call, tool, context)
+            context = replace(context, gateway=inner)
+        call.activity.emit(Step.EXECUTING)
+        try:
+            return (await tool.execute(call.arguments, context)).redacted()
+        except Exception:
+            logger.exception("The tool '%s' raised.", tool.name)
+            message = "The tool failed, and its outcome is unknown."
+            return ToolResult(message, True, error_kind="tool-failed", outcome_unknown=True)
+        finally:
+            if inner is not None:
+                inner.end()
+            call.activity.emit(Step.EXECUTED)

@@ -1,0 +1,84 @@
+"""`ctx.call`: the calls that a custom tool makes, as its own caller and through the same gateway."""
+
+import asyncio
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Protocol
+
+from ..errors import Refusal
+from ..tools.context import ToolContext
+from ..tools.result import ToolResult
+from ..tools.selectors import SelectorError
+from ..tools.tool import Arguments, Tool
+from ..tools.toolset import ToolSet
+from .call import LIBRARY, Call, Outcome
+
+DEEPEST = 8
+
+
+class Invoker(Protocol):
+    @property
+    def tools(self) -> ToolSet: ...
+    async def invoke(self, call: Call) -> Outcome: ...
+
+
+class InnerCalls:
+    def __init__(self, gateway: Invoker, outer: Call, tool: Tool, context: ToolContext) -> None:
+        self._gateway = gateway
+        self._outer = outer
+        self._context = context
+        self._loop = asyncio.get_running_loop()
+        # Only what the reviewer was shown counts, so an inner tool's own `covers` adds nothing.
+        self._covered: Collection[str] = (
+            _names(gateway.tools, tool.covers) if outer.is_approved else outer.covered
+        )
+
+    def serves(self, tool: object) -> bool:
+        is_ours = isinstance(tool, Tool) and self._gateway.tools.get(tool.name) is tool
+        return is_ours and self._outer.surface != LIBRARY
+
+    def end(self) -> None:
+        """The tool has returned. A task that it left behind no longer has its approval."""
+        self._covered = ()
+
+    async def call(self, name: str, args: Arguments, ctx: ToolContext) -> ToolResult:
+        if asyncio.get_running_loop() is not self._loop:
+            # A plain function runs in a thread, and calls from an event loop of its own.
+            handed_over = asyncio.run_coroutine_threadsafe(self.call(name, args, ctx), self._loop)
+            return await asyncio.wrap_future(handed_over)
+        outer, own = self._outer, self._context
+        if outer.depth >= DEEPEST:
+            message = f"'{name}' was not run: tools may call each other {DEEPEST} levels deep."
+            return ToolResult(message, True, error_kind="tool-failed", sent=False)
+        credentials = own.credentials if ctx.credentials is None else ctx.credentials
+        call = Call(
+            name,
+            args,
+            outer.principal,
+            outer.surface,
+            run_id=outer.run_id,
+            thread_id=outer.thread_id,
+            context=replace(own, timeout=ctx.timeout, credentials=credentials),
+            parent=outer,
+            covered=self._covered,
+        )
+        return await result_of(self._gateway, call)
+
+
+async def result_of(gateway: Invoker, call: Call) -> ToolResult:
+    """For code that cannot come back for an approval: a refusal is an error result too."""
+    try:
+        outcome = await gateway.invoke(call)
+    except Refusal as refusal:
+        return ToolResult(str(refusal), True, error_kind=refusal.kind, sent=False)
+    assert outcome.result is not None
+    return outcome.result
+
+
+def _names(tools: ToolSet, selectors: Iterable[str]) -> set[str]:
+    names: set[str] = set()
+    for selector in selectors:
+        with suppress(SelectorError):
+            names.update(tools.subset(selector).names())
+    return names

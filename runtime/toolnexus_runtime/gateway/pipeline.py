@@ -1,0 +1,138 @@
+"""The path of every call: admit, route, validate, policy, execute. Each step emits an event."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
+
+from ..catalog import CatalogOptions
+from ..errors import CallError, Refusal
+from ..tools.context import ToolContext
+from ..tools.tool import Tool
+from ..tools.toolset import ToolSet
+from .access import LONGEST_NAME, Access, CredentialsHook
+from .admission import Admission, Slot
+from .call import Call, Outcome
+from .events import Activity, Events, Step
+from .executor import Executor
+from .limits import Limits
+from .policy import Verdict, judge
+
+
+class Approvals(Protocol):
+    async def submit(self, call: Call, tool: Tool, context: ToolContext, why: Verdict) -> Outcome:
+        """Park a call that policy asks about, or continue the approval that it names."""
+
+
+class Idempotency(Protocol):
+    async def once(self, call: Call, carry_out: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Carry out a call that has a key, or give the answer that the key already has."""
+
+
+class Pipeline:
+    """`approvals` and `idempotency` need a store. Without them, a call that must ask is refused."""
+
+    def __init__(
+        self,
+        tools: ToolSet,
+        *,
+        limits: Limits | None = None,
+        catalog: CatalogOptions | None = None,
+        credentials: CredentialsHook | None = None,
+    ) -> None:
+        self.tools = tools
+        self.limits = limits or Limits()
+        self.events = Events()
+        self.admission = Admission(self.limits)
+        self.access = Access(
+            tools,
+            catalog=catalog,
+            credentials=credentials,
+            max_response_bytes=self.limits.max_response_bytes,
+        )
+        self.executor = Executor(self)
+        self.approvals: Approvals | None = None
+        self.idempotency: Idempotency | None = None
+
+    async def invoke(self, call: Call) -> Outcome:
+        """Raises `Refusal`."""
+        self.open(call, "call")
+        # A custom tool waits for its inner call, so the first of those needs no place of its own.
+        lender = call.parent.slot if call.parent and not call.parent.slot.is_lent else None
+        if lender is not None:
+            call.slot = lender.lend()
+        try:
+            with call.activity as activity, call.slot:
+                activity.emit(Step.ADMITTED)
+                outcome = await self._checked(call)
+                outcome.describe(activity.facts)
+                return outcome
+        finally:
+            if lender is not None:
+                lender.is_lent = False
+
+    def open(self, call: Call, event: str) -> Call:
+        """Give a call its activity and its slot, neither of which has been entered yet."""
+        facts: dict[str, Any] = {
+            "event": event,
+            "caller": call.principal.name,
+            "surface": call.surface,
+            "tool": call.tool[:LONGEST_NAME],
+        }
+        if call.parent is not None:
+            facts["parent_call_id"] = call.parent.call_id
+        call.activity = Activity(self.events, facts, call.parent.activity if call.parent else None)
+        call.slot = Slot(self.admission, call.principal.name)
+        return call
+
+    def prepare(self, call: Call) -> tuple[Tool, Verdict]:
+        """Route, validate and judge a call. Edits and dry runs go through here too."""
+        activity = call.activity
+        try:
+            tool = self._route(call)
+            activity.facts["tool"] = tool.name
+            activity.emit(Step.ROUTED)
+            call.arguments = tool.accept(call.arguments)
+        except CallError as error:
+            raise Refusal(error.kind, str(error), tool=call.tool) from None
+        activity.emit(Step.VALIDATED)
+        return tool, self.judge(call, tool)
+
+    def judge(self, call: Call, tool: Tool) -> Verdict:
+        """Allow or ask. A denial is raised, so that no approval can override it."""
+        verdict = judge(call, tool)
+        call.activity.emit(Step.JUDGED)
+        if verdict.action == "deny":
+            raise Refusal("policy-denied", str(verdict.message), tool=tool.name)
+        return verdict
+
+    def _route(self, call: Call) -> Tool:
+        own = self.access.tools_of(call.principal)
+        # What a model is shown, such as renamed arguments, means nothing to code or to a reviewer.
+        if own.catalog is not None and call.parent is None and not call.is_approved:
+            call.tool, call.arguments, select = own.catalog.route(call.tool, call.arguments)
+            call.select = select or call.select
+        return own.get(call.tool)
+
+    async def _checked(self, call: Call) -> Outcome:
+        tool, verdict = self.prepare(call)
+        if builtin := self.access.builtins.get(tool.name):
+            if call.parent is not None:
+                raise Refusal("forbidden", f"A tool cannot call '{tool.name}'.", tool=tool.name)
+            return await builtin.answer(call)
+        if call.idempotency_key is not None and self.idempotency is not None:
+            return await self.idempotency.once(call, lambda: self._carry_out(call, tool, verdict))
+        return await self._carry_out(call, tool, verdict)
+
+    async def _carry_out(self, call: Call, tool: Tool, verdict: Verdict) -> Outcome:
+        context = call.context or await self.access.context(call.principal)
+        if verdict.action == "allow" or tool.name in call.covered:
+            result = await self.executor.run(call, tool, context)
+            return Outcome(tool.name, call.run_id, call.call_id, result, call.select)
+        if self.approvals is not None and call.parent is None:
+            return await self.approvals.submit(call, tool, context, verdict)
+        message = f"'{tool.name}' needs a person's approval, so it was not run."
+        if call.parent is not None:
+            message += (
+                f" '{call.parent.tool}' can call it only if it needs approval itself and names it "
+                "in `covers`."
+            )
+        raise Refusal("approval-required", message, tool=tool.name)

@@ -1,0 +1,1 @@
+"""Signing in to an API: the schemes, and the tokens that they fetch."""

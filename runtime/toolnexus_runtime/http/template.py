@@ -1,0 +1,77 @@
+"""What an HTTP tool declares about its requests."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+from ..tools.tool import Effects
+from .auth.schemes import Alternatives
+from .endpoint import BaseUrl
+from .parameters import Body, Param
+from .reserved_names import ReservedNames, names_in
+
+SAFE_METHODS = ("GET", "HEAD")
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+IN_PATH, IN_QUERY, IN_BODY = Param("path"), Param("query"), Param("body")
+
+
+@dataclass(frozen=True)
+class RequestTemplate:
+    """Everything that decides what a tool sends. `template` follows `base`, or is a whole URL."""
+
+    method: str
+    base: BaseUrl | None
+    template: str
+    headers: Mapping[str, str]
+    accept: str | None
+    params: Mapping[str, Param]
+    body: Body | None
+    auth: Alternatives
+    pinned: Mapping[str, Any]
+
+    def param(self, argument: str) -> Param:
+        if argument in self.params:
+            return self.params[argument]
+        if argument in self._placeholders:
+            return IN_PATH
+        return IN_BODY if self.body else IN_QUERY
+
+    @cached_property
+    def target(self) -> tuple[str, str]:
+        """The template's path and query. What follows `#` only tells operations apart."""
+        path, _, query = self.template.partition("#")[0].partition("?")
+        return path, query
+
+    @cached_property
+    def reserved(self) -> ReservedNames:
+        return ReservedNames(self._reserved_places()).with_query(self.target[1])
+
+    @cached_property
+    def _placeholders(self) -> list[str]:
+        return PLACEHOLDER.findall("?".join(self.target))
+
+    def _reserved_places(self) -> Iterator[tuple[str, str]]:
+        yield from (scheme.place() for schemes in self.auth for scheme in schemes)
+        for argument in self.pinned:
+            param = self.param(argument)
+            yield param.location, param.name or argument
+        for header, value in self.headers.items():
+            if header.lower() == "cookie":
+                yield from (("cookie", name) for name in names_in(value, ";"))
+        if self.method == "POST":
+            # Rails, Laravel and others would take this for the method, say for DELETE.
+            yield "object", "_method"
+
+
+class Operation(Protocol):
+    """An HTTP tool, as far as sending its request and reading the response depend on it."""
+
+    declaration: RequestTemplate
+    effects: Effects
+    timeout: float
+    retries: int
+    result_mode: str
+    select: str | None

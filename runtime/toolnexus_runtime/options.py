@@ -1,0 +1,52 @@
+"""The keywords that every way of serving takes."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any, Literal, TypedDict, TypeVar
+
+from .gateway.access import CredentialsHook
+from .gateway.audit import AuditSink
+from .storage import StoreLike
+
+T = TypeVar("T")
+
+
+class ServerOptions(TypedDict, total=False):
+    approvals: StoreLike | None
+    idempotency: StoreLike | None
+    credentials: CredentialsHook | None
+    audit: AuditSink | None
+    client_approval: bool
+    search: bool
+    always_list: Iterable[str]
+    pinned: Iterable[str]
+    schemas: Literal["declared", "portable"]
+    schema_budget: int
+    select: bool
+    max_result_chars: int
+    max_request_bytes: int
+    max_response_bytes: int
+    max_calls: int
+    max_calls_per_caller: int
+    max_waiters: int
+    max_pending: int
+    approval_seconds: float
+    retention_seconds: float
+    lease_seconds: float
+    grace_seconds: float
+
+
+def checked(options: ServerOptions) -> ServerOptions:
+    """`options`, with `always_list` under its older name `pinned`."""
+    if unknown := options.keys() - ServerOptions.__annotations__.keys():
+        raise TypeError(f"There is no option named {', '.join(sorted(unknown))}.")
+    given = (options.get("pinned", ()), options.get("always_list", ()))
+    listed = (one for each in given for one in ([each] if isinstance(each, str) else each))
+    return {**options, "pinned": tuple(listed)}
+
+
+def made_from(options: ServerOptions, settings: type[T]) -> T:
+    """A dataclass of settings, from the options that are named like its fields."""
+    owner: Any = settings
+    names = {field.name for field in fields(owner)}
+    return settings(**{name: value for name, value in options.items() if name in names})

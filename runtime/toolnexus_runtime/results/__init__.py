@@ -1,0 +1,1 @@
+"""What becomes of a result: how it is shown, cut and stored."""

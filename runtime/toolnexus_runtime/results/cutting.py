@@ -1,0 +1,110 @@
+"""Cut a long result so that JSON stays JSON, and say what is left of it.
+
+Values stay the text that the API wrote, so no number is rounded, and only what is cut is parsed.
+"""
+
+import json
+import re
+from bisect import bisect_left
+from itertools import accumulate
+
+import msgspec
+
+from ..tools.select import path_step
+
+_MOST_LOSSES_NAMED = 5
+# Below this, an object keeps fewer members instead of a useless sliver of each.
+_SMALLEST_SHARE = 400
+_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+_items_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def cut(text: str, limit: int) -> tuple[str, str]:
+    """At most `limit` characters of `text`, and what they show ("" if only whitespace went)."""
+    losses: list[str] = []
+    try:
+        value = _well_formed(text).strip()
+        if "\n" in value:
+            value = msgspec.json.format(value, indent=-1)
+        kept = _shrunk(value, limit, "", losses)
+        if len(kept) <= limit:
+            more = len(losses) - _MOST_LOSSES_NAMED
+            named = losses[:_MOST_LOSSES_NAMED] + [f"parts of {more:,} more values"] * (more > 0)
+            return kept, "; ".join(named)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
+    lines = text[:limit].rpartition("\n")[0]
+    kept = lines if len(lines) > limit // 2 else text[:limit]
+    return kept, f"the first {len(kept):,} characters"
+
+
+def _well_formed(text: str) -> str:
+    """Half a surrogate pair, as APIs leave when they shorten a text, becomes U+FFFD."""
+    if "\\" not in text:
+        return text
+    return _SURROGATES.sub(lambda found: found[1] or "\\ufffd", text)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _shrunk(value: str, room: int, path: str, losses: list[str]) -> str:
+    shrink = {"[": _leading_items, "{": _fair_shares, '"': _leading_characters}.get(value[:1])
+    return shrink(value, room, path, losses) if shrink and len(value) > room else value
+
+
+def _leading_characters(value: str, room: int, path: str, losses: list[str]) -> str:
+    text = json.loads(value)
+    if len(unescaped := _quoted(text)) <= room:
+        return unescaped
+    kept = text[:room]
+    while kept and (excess := len(_quoted(kept + "…")) - room) > 0:
+        # No character takes more than six to write.
+        kept = kept[: -max(1, excess // 6)]
+    losses.append(f"the first {len(kept):,} of {len(text):,} characters{_at(path)}")
+    return _quoted(kept + "…")
+
+
+def _leading_items(value: str, room: int, path: str, losses: list[str]) -> str:
+    """Whole items, so that the reader knows where to go on. Only a lone item is itself cut."""
+    items = _items_of(value)
+    sizes = map(len, items) if value.isascii() else (len(str(item, "utf-8")) for item in items)
+    totals = [0, *accumulate(sizes)]
+    # Each item follows a bracket or a comma, and one more bracket closes the list.
+    count = max(0, bisect_left(range(len(totals)), room, key=lambda n: totals[n] + n) - 1)
+    shown = count or int(bool(items) and room > _SMALLEST_SHARE // 10)
+    if shown < len(items):
+        losses.append(f"the first {shown:,} of {len(items):,} items{_at(path)}")
+    if shown > count:
+        return f"[{_shrunk(str(items[0], 'utf-8'), room - len('[]'), f'{path}[0]', losses)}]"
+    return f"[{b','.join(items[:count]).decode()}]"
+
+
+def _fair_shares(value: str, room: int, path: str, losses: list[str]) -> str:
+    """Small members, such as totals and cursors, stay whole. Large ones share what is left."""
+    members = _members_of(value)
+    kept: dict[str, str] = {}
+    room -= len("{")
+    promised = 0
+    for key, raw in members.items():
+        label, member = len(_quoted(key)) + len(":,"), str(raw, "utf-8")
+        share = min(len(member), _SMALLEST_SHARE)
+        if promised + label + share > room:
+            break
+        room -= label
+        promised += share
+        kept[key] = member
+    if len(kept) < len(members):
+        losses.append(f"the first {len(kept):,} of {len(members):,} keys{_at(path)}")
+    for done, key in enumerate(sorted(kept, key=lambda key: len(kept[key]))):
+        kept[key] = _shrunk(
+            kept[key], room // (len(kept) - done), f"{path}.{path_step(key)}", losses
+        )
+        room -= len(kept[key])
+    return "{" + ",".join(f"{_quoted(key)}:{member}" for key, member in kept.items()) + "}"
+
+
+def _at(path: str) -> str:
+    return f" of `{path.removeprefix('.')}`" if path else ""

@@ -1,0 +1,1 @@
+"""JSON Schema work: validation, repair, portable forms and fitting to a budget."""

@@ -1,0 +1,1 @@
+"""The gateway as an MCP server, over HTTP and standard streams."""

@@ -1,0 +1,82 @@
+"""Ask the host's own user to decide, through an MCP form. Off unless the operator trusts hosts."""
+
+from typing import Any
+
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError
+from mcp_types import CallToolRequestParams, ElicitResult
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from ...approvals.record import Approval
+from ...gateway.call import Call, Outcome
+from ...gateway.principal import APPROVER_SCOPE, Principal
+from ...service import Service
+from ...tools.builtin_names import RESUME_APPROVAL
+from .results import Result
+
+_QUESTION = "approval"
+_FORM: dict[str, Any] = {
+    "type": "object",
+    # No default, so that a host which fills in defaults and accepts has not said yes.
+    "properties": {"approve": {"type": "boolean", "title": "Run this call"}},
+    "required": ["approve"],
+}
+
+
+async def invoke_and_ask(
+    service: Service, ctx: ServerRequestContext[Any, Any], params: CallToolRequestParams, call: Call
+) -> Outcome | Result:
+    """The call's outcome after the user's answer, or the result that asks for one."""
+    outcome = await service.pipeline.invoke(call)
+    is_parked = outcome.approval_status == "pending" and call.tool != RESUME_APPROVAL
+    if service.approvals is None or not is_parked or not _shows_forms(ctx):
+        return outcome
+    approval = await service.approvals.get(call.principal, str(outcome.approval_id))
+    if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+        answer: object = await _ask_now(ctx, approval)
+    elif params.request_state == approval.id:
+        # The gateway has matched this id to the caller, the tool and the arguments.
+        answer = (params.input_responses or {}).get(_QUESTION)
+    else:
+        return _input_required(approval)
+    verdict = _verdict(answer)
+    if verdict is None:
+        return outcome
+    user = Principal(f"user of {call.principal.name}", {APPROVER_SCOPE})
+    await service.approvals.decide(user, approval.id, verdict)
+    resume = {"approval_id": approval.id, "wait_seconds": 0}
+    return await service.pipeline.invoke(Call(RESUME_APPROVAL, resume, call.principal, "mcp"))
+
+
+def _shows_forms(ctx: ServerRequestContext[Any, Any]) -> bool:
+    capabilities = ctx.session.client_capabilities
+    offered = capabilities.elicitation if capabilities else None
+    return offered is not None and (offered.form is not None or offered.url is None)
+
+
+async def _ask_now(ctx: ServerRequestContext[Any, Any], approval: Approval) -> ElicitResult | None:
+    try:
+        return await ctx.session.elicit_form(_message(approval), _FORM, ctx.request_id)
+    except MCPError:
+        return None
+
+
+def _input_required(approval: Approval) -> Result:
+    form = {"mode": "form", "message": _message(approval), "requestedSchema": _FORM}
+    return {
+        "resultType": "input_required",
+        "inputRequests": {_QUESTION: {"method": "elicitation/create", "params": form}},
+        "requestState": approval.id,
+    }
+
+
+def _message(approval: Approval) -> str:
+    return f"Allow this call of {approval.tool}?\n\n{approval.asked.request}"
+
+
+def _verdict(answer: object) -> bool | None:
+    """Only a plain yes approves. Without a plain no, the call still waits for a reviewer."""
+    if not isinstance(answer, ElicitResult) or answer.action == "cancel":
+        return None
+    approve = False if answer.action == "decline" else (answer.content or {}).get("approve")
+    return approve if isinstance(approve, bool) else None

@@ -1,0 +1,148 @@
+"""Answer a plain `tools/call` or `tools/list` without the SDK, which costs more than the call.
+
+A request is plain if it has exactly the form that is spelled out here. Any other, well formed or
+not, is left to the SDK, so this module rejects nothing and needs no knowledge of protocol errors.
+"""
+
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+import msgspec
+import pydantic_core
+from msgspec import UNSET, Struct, UnsetType, field
+from starlette.types import Receive, Scope
+
+from ...catalog import Catalog
+from ...tools.meta_keys import RESUME_KEYS
+from ..wire import PRINCIPAL, to_json, while_connected
+from .handlers import BUSY, LIST_TTL_MS, Handlers, RpcError, server_info
+from .results import Result
+
+_MODERN = b"2026-07-28"
+_VERSIONS = (_MODERN, b"2025-11-25", b"2025-06-18", b"2025-03-26")
+_CONTENT_TYPES = (b"application/json", b"application/json; charset=utf-8")
+_ACCEPTED = (b"application/json", b"*/*")
+_PROTOCOL = "io.modelcontextprotocol/"
+
+
+class _Closed(Struct, forbid_unknown_fields=True):
+    pass
+
+
+class _Client(_Closed):
+    name: str
+    version: str
+    title: str = ""
+
+
+class _Capabilities(_Closed):
+    elicitation: dict[str, _Closed] = {}
+    sampling: dict[str, _Closed] = {}
+    roots: dict[str, bool] = {}
+    experimental: _Closed | UnsetType = UNSET
+
+
+class _Meta(_Closed):
+    version: str = field(default="", name=_PROTOCOL + "protocolVersion")
+    capabilities: _Capabilities | UnsetType = field(
+        default=UNSET, name=_PROTOCOL + "clientCapabilities"
+    )
+    client: _Client | UnsetType = field(default=UNSET, name=_PROTOCOL + "clientInfo")
+    progress_token: int | str = field(default="", name="progressToken")
+    run_id: str = field(default="", name=RESUME_KEYS[0])
+    call_id: str = field(default="", name=RESUME_KEYS[1])
+
+
+class _Params(_Closed):
+    name: str = ""
+    arguments: dict[str, Any] = {}
+    meta: _Meta = field(default_factory=_Meta, name="_meta")
+
+
+class _Request(_Closed):
+    jsonrpc: Literal["2.0"]
+    id: int | str
+    method: Literal["tools/call", "tools/list"]
+    params: _Params = field(default_factory=_Params)
+
+
+class DirectPath:
+    def __init__(self, handlers: Handlers) -> None:
+        self._handlers = handlers
+        self._listings: WeakKeyDictionary[Catalog, bytes] = WeakKeyDictionary()
+
+    async def answer(self, scope: Scope, receive: Receive, body: bytes) -> bytes | None:
+        """The body of the response, or None if the request is not plain."""
+        headers = dict(scope["headers"])
+        if scope["method"] != "POST" or len(headers) != len(scope["headers"]):
+            return None
+        try:
+            # The SDK's own parser, so that both read the same arguments.
+            data = pydantic_core.from_json(body)
+            request = msgspec.convert(data, _Request)
+        except (ValueError, msgspec.ValidationError):
+            return None
+        if not self._is_plain(request, headers):
+            return None
+        reply: dict[str, Any] = {"jsonrpc": "2.0", "id": request.id}
+        try:
+            if request.method == "tools/list":
+                result = self._list(scope)
+            else:
+                result = await self._call(scope, receive, request.params, data["params"])
+        except RpcError as error:
+            if error.busy:
+                scope[BUSY] = error.busy
+            return to_json(reply | {"error": {"code": error.code, "message": str(error)}})
+        if headers[b"mcp-protocol-version"] == _MODERN:
+            result["_meta"] = {**result.get("_meta", {}), _PROTOCOL + "serverInfo": server_info()}
+        else:
+            for key in ("resultType", "ttlMs", "cacheScope"):
+                result.pop(key, None)
+        return to_json(reply | {"result": result})
+
+    def _is_plain(self, request: _Request, headers: dict[bytes, bytes]) -> bool:
+        params, version = request.params, headers.get(b"mcp-protocol-version")
+        is_call = request.method == "tools/call"
+        if (
+            version not in _VERSIONS
+            or headers.get(b"content-type") not in _CONTENT_TYPES
+            or not any(one.strip() in _ACCEPTED for one in headers.get(b"accept", b"").split(b","))
+            or b"mcp-session-id" in headers
+            or is_call != bool(params.name)
+            or (is_call and self._handlers.service.client_approval)
+        ):
+            return False
+        if version != _MODERN:
+            return not params.meta.version
+        return (
+            params.meta.version.encode() == version
+            and params.meta.capabilities is not UNSET
+            and headers.get(b"mcp-method") == request.method.encode()
+            and (not is_call or self._names_match(params.name, headers))
+        )
+
+    def _names_match(self, name: str, headers: dict[bytes, bytes]) -> bool:
+        is_spelled_out = name.isascii() and not name.startswith("=?")
+        is_same = is_spelled_out and headers.get(b"mcp-name") == name.encode()
+        return is_same and self._handlers.header_schema(name) is None
+
+    def _list(self, scope: Scope) -> Result:
+        catalog = self._handlers.catalog(scope[PRINCIPAL])
+        if catalog not in self._listings:
+            self._listings[catalog] = to_json(catalog.listing())
+        tools = msgspec.Raw(self._listings[catalog])
+        return {
+            "tools": tools,
+            "resultType": "complete",
+            "ttlMs": LIST_TTL_MS,
+            "cacheScope": "private",
+        }
+
+    async def _call(self, scope: Scope, receive: Receive, params: _Params, given: Any) -> Result:
+        handlers = self._handlers
+        call = handlers.new_call(
+            params.name, params.arguments, given.get("_meta", {}), scope[PRINCIPAL]
+        )
+        invoke = handlers.service.pipeline.invoke
+        return await handlers.answer(call, lambda call: while_connected(receive, invoke(call)))

@@ -1,0 +1,114 @@
+"""MCP over Streamable HTTP: stateless, with both protocol generations on one endpoint."""
+
+import asyncio
+import contextvars
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
+
+from ...errors import Refusal
+from ...service import Service
+from ..problems import RETRY_AFTER_SECONDS, STATUS_OF_KIND, problem_of
+from ..wire import read_body
+from .direct import DirectPath
+from .handlers import BUSY, Handlers
+
+if TYPE_CHECKING:
+    from mcp.server.streamable_http_manager import StreamableHTTPSessionManager as Manager
+
+
+class McpEndpoint:
+    def __init__(self, service: Service, options: Mapping[str, Any]) -> None:
+        self._handlers = Handlers(service)
+        self._limit = service.limits.max_request_bytes
+        self._options = dict(options)
+        self._security = self._options.pop("transport_security", None)
+        self.checks_origin = self._security is not None
+        # Any other option changes what the SDK does, so then it does everything.
+        self._direct = None if self._options else DirectPath(self._handlers)
+        self._sdk: tuple[asyncio.Task[None], asyncio.Future[Manager]] | None = None
+        if options:
+            self._new_manager()  # Raises for an option that the SDK does not have.
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        # A manager runs only once, and an app may be started again.
+        self._sdk = None
+        try:
+            yield
+        finally:
+            await self._stop_sdk()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            body = await read_body(scope, receive, self._limit)
+        except Refusal as refusal:
+            return await problem_of(refusal)(scope, receive, send)
+        if self._direct is not None and (self._security is None or await self._is_secure(scope)):
+            answer = await self._direct.answer(scope, receive, body)
+            if answer is not None:
+                headers = [
+                    (b"content-type", b"application/json"),
+                    (b"content-length", b"%d" % len(answer)),
+                ]
+                start = {"type": "http.response.start", "status": 200, "headers": headers}
+                await send(_with_busy_status(scope, start))
+                return await send({"type": "http.response.body", "body": answer})
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        manager = await self._manager()
+        await manager.handle_request(
+            scope, replay, lambda part: send(_with_busy_status(scope, part))
+        )
+
+    async def _is_secure(self, scope: Scope) -> bool:
+        from mcp.server.transport_security import TransportSecurityMiddleware
+
+        security = TransportSecurityMiddleware(self._security)
+        return await security.validate_request(Request(scope)) is None
+
+    async def _manager(self) -> "Manager":
+        """The SDK takes longer to load than the rest of the server, so it waits until it is needed."""
+        if self._sdk is None:
+            ready = asyncio.get_running_loop().create_future()
+            task = asyncio.create_task(self._run_sdk(ready), context=contextvars.Context())
+            self._sdk = task, ready
+        return await asyncio.shield(self._sdk[1])
+
+    async def _run_sdk(self, ready: "asyncio.Future[Manager]") -> None:
+        try:
+            manager = await asyncio.to_thread(self._new_manager)
+        except Exception as error:  # noqa: BLE001 - the requests that wait for it report it
+            return ready.set_exception(error)
+        async with manager.run():
+            ready.set_result(manager)
+            await asyncio.Future()
+
+    async def _stop_sdk(self) -> None:
+        if self._sdk is not None:
+            self._sdk[0].cancel()
+            await asyncio.wait([self._sdk[0]])
+
+    def _new_manager(self) -> "Manager":
+        from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+        from .sdk import sdk_server
+
+        options = {"json_response": True, "max_request_body_size": self._limit, **self._options}
+        return StreamableHTTPSessionManager(
+            sdk_server(self._handlers), stateless=True, security_settings=self._security, **options
+        )
+
+
+def _with_busy_status(scope: Scope, message: Message) -> Message:
+    if BUSY in scope and message["type"] == "http.response.start":
+        wait = str(RETRY_AFTER_SECONDS[scope[BUSY]]).encode()
+        message["status"] = STATUS_OF_KIND[scope[BUSY]]
+        message["headers"] = [*message["headers"], (b"retry-after", wait)]
+    return message

@@ -1,0 +1,88 @@
+"""`tools/list` and `tools/call`, whichever way the request came. Nothing here needs the SDK."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from ...approvals.record import approval_id_of
+from ...catalog import Catalog
+from ...errors import Refusal
+from ...gateway.call import Call, Outcome
+from ...gateway.principal import Principal
+from ...service import Service
+from ...tools.builtin_names import RESUME_APPROVAL
+from ...tools.meta_keys import META
+from ...tools.tool import Tool
+from . import results
+from .results import Result
+
+LIST_TTL_MS = 60_000
+# Where a request's scope notes that the server was too busy for it, which HTTP has a status for.
+BUSY = "toolnexus.busy"
+
+_INVALID_REQUEST, _INVALID_PARAMS, _SERVER_BUSY = -32600, -32602, -32000
+
+
+class RpcError(Exception):
+    """A JSON-RPC error. `busy` is the kind of refusal, if it was for lack of room."""
+
+    def __init__(self, code: int, message: str, busy: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.busy = busy
+
+
+@cache
+def server_info() -> dict[str, str]:
+    return {"name": "toolnexus", "version": version("toolnexus-gen")}
+
+
+class Handlers:
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self._has_header_arguments = cache(_has_header_arguments)
+
+    def catalog(self, caller: Principal) -> Catalog:
+        try:
+            return self.service.catalog(caller)
+        except Refusal as refusal:
+            raise RpcError(_INVALID_REQUEST, str(refusal)) from None
+
+    def header_schema(self, name: str) -> dict[str, Any] | None:
+        """The tool's schema, if it has arguments that the SDK must compare with headers."""
+        tool = self.service.pipeline.tools.get(name)
+        return tool.input_schema if tool and self._has_header_arguments(tool) else None
+
+    def new_call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None,
+        meta: Mapping[str, Any],
+        caller: Principal,
+    ) -> Call:
+        call = Call(name, arguments or {}, caller, "mcp")
+        if isinstance(call_id := meta.get(META + "call_id"), str):
+            call.resumes = approval_id_of(call_id)
+        return call
+
+    async def answer(
+        self, call: Call, invoke: Callable[[Call], Awaitable[Outcome | Result]]
+    ) -> Result:
+        asked_for = call.tool
+        try:
+            outcome = await invoke(call)
+        except Refusal as refusal:
+            if refusal.kind in ("too-many-calls", "overloaded"):
+                raise RpcError(_SERVER_BUSY, str(refusal), refusal.kind) from None
+            if refusal.kind == "tool-not-found" and call.tool == asked_for:
+                raise RpcError(_INVALID_PARAMS, str(refusal)) from None
+            return results.of_refusal(refusal)
+        if not isinstance(outcome, Outcome):
+            return outcome
+        max_chars = self.service.catalog_options.max_result_chars
+        return results.of_outcome(outcome, max_chars, resumed=call.tool == RESUME_APPROVAL)
+
+
+def _has_header_arguments(tool: Tool) -> bool:
+    return "x-mcp-header" in str(tool.input_schema)

@@ -1,0 +1,68 @@
+"""The handlers as a server of the official SDK, which has the whole protocol."""
+
+from collections.abc import Awaitable
+from typing import Any
+
+from mcp.server.caching import CacheHint
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
+from mcp_types import CallToolRequestParams, PaginatedRequestParams
+
+from ...gateway.call import Call, Outcome
+from ...gateway.principal import LOCAL_CALLER, Principal
+from ..wire import PRINCIPAL, while_connected
+from .client_approval import invoke_and_ask
+from .handlers import BUSY, LIST_TTL_MS, Handlers, RpcError, server_info
+from .results import Result
+
+Context = ServerRequestContext[Any, Any]
+
+
+def sdk_server(handlers: Handlers) -> Server[Any]:
+    service = handlers.service
+
+    async def list_tools(ctx: Context, params: PaginatedRequestParams) -> Result:
+        try:
+            return {"tools": handlers.catalog(_caller(ctx)).listing(), "resultType": "complete"}
+        except RpcError as error:
+            raise _for_sdk(ctx, error) from None
+
+    async def call_tool(ctx: Context, params: CallToolRequestParams) -> Result:
+        def invoke(call: Call) -> Awaitable[Outcome | Result]:
+            work: Awaitable[Outcome | Result] = (
+                invoke_and_ask(service, ctx, params, call)
+                if service.client_approval
+                else service.pipeline.invoke(call)
+            )
+            return while_connected(ctx.request.receive, work) if ctx.request else work
+
+        call = handlers.new_call(params.name, params.arguments, params.meta or {}, _caller(ctx))
+        call.resumes = params.request_state or call.resumes
+        try:
+            return await handlers.answer(call, invoke)
+        except RpcError as error:
+            raise _for_sdk(ctx, error) from None
+
+    server: Server[Any] = Server(
+        server_info()["name"],
+        version=server_info()["version"],
+        cache_hints={"tools/list": CacheHint(ttl_ms=LIST_TTL_MS, scope="private")},
+        # Without this, the SDK lists every tool before each call, to look for header arguments.
+        get_tool_input_schema=handlers.header_schema,
+    )
+    server.add_request_handler("tools/list", PaginatedRequestParams, list_tools)
+    server.add_request_handler("tools/call", CallToolRequestParams, call_tool)
+    # The SDK's tracing costs time even when nothing receives the traces.
+    server.middleware.clear()
+    return server
+
+
+def _caller(ctx: Context) -> Principal:
+    return LOCAL_CALLER if ctx.request is None else ctx.request.scope[PRINCIPAL]
+
+
+def _for_sdk(ctx: Context, error: RpcError) -> MCPError:
+    if error.busy and ctx.request:
+        ctx.request.scope[BUSY] = error.busy
+    return MCPError(code=error.code, message=str(error))

@@ -1,0 +1,111 @@
+"""MCP on standard input and output. When told to stop, it first answers what it has read."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any, cast
+
+import anyio
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+from mcp_types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
+
+from ...service import Service
+from .handlers import Handlers
+from .sdk import sdk_server
+
+
+def run_stdio(service: Service) -> None:
+    use_uvloop = sys.platform != "win32"
+    anyio.run(_serve, service, backend_options={"use_uvloop": use_uvloop})
+
+
+async def _serve(service: Service) -> None:
+    server = sdk_server(Handlers(service))
+    housekeeping = asyncio.create_task(service.keep_house())
+    gc.freeze()
+    gc.enable()
+    try:
+        async with (
+            stdio_server(stdin=cast(Any, _lines())) as (from_host, to_host),
+            anyio.create_task_group() as tasks,
+        ):
+            relay = _Relay(service)
+            requests, requests_out = anyio.create_memory_object_stream[Any]()
+            answers, answers_out = anyio.create_memory_object_stream[SessionMessage]()
+            tasks.start_soon(relay.pass_requests, from_host, requests)
+            tasks.start_soon(relay.pass_answers, answers_out, to_host)
+            await server.run(requests_out, answers, server.create_initialization_options())
+    except* (BrokenPipeError, anyio.BrokenResourceError):
+        pass  # The host has gone, and reads no more answers.
+    finally:
+        housekeeping.cancel()
+        await service.finish()
+
+
+class _Relay:
+    """The SDK cancels the calls in flight when its input ends, so hold the end back until then."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._unanswered: set[str] = set()
+        self._answered = asyncio.Event()
+
+    async def pass_requests(self, source: Any, sink: Any) -> None:
+        async with source, sink:
+            async for item in source:
+                message = getattr(item, "message", None)
+                if isinstance(message, JSONRPCRequest):
+                    self._unanswered.add(str(message.id))
+                elif _is_cancellation(message):
+                    self._unanswered.discard(str(item.message.params.get("requestId")))
+                await sink.send(item)
+            self._service.stop_waiting()
+            with anyio.move_on_after(self._service.limits.grace_seconds):
+                while self._unanswered:
+                    self._answered.clear()
+                    await self._answered.wait()
+
+    async def pass_answers(self, source: Any, sink: Any) -> None:
+        async with source, sink:
+            async for item in source:
+                await sink.send(item)
+                if isinstance(item.message, JSONRPCResponse | JSONRPCError):
+                    self._unanswered.discard(str(item.message.id))
+                    self._answered.set()
+
+
+def _is_cancellation(message: object) -> bool:
+    return (
+        isinstance(message, JSONRPCNotification)
+        and message.method == "notifications/cancelled"
+        and message.params is not None
+    )
+
+
+async def _lines() -> AsyncIterator[str]:
+    """Standard input, which a signal ends too. The SDK's own reader cannot be interrupted."""
+    loop = asyncio.get_running_loop()
+    queue: asyncio.Queue[str] = asyncio.Queue()
+    descriptor = os.dup(sys.stdin.fileno())
+
+    def offer(line: str) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(queue.put_nowait, line)
+
+    def read() -> None:
+        with suppress(OSError), open(descriptor, encoding="utf-8", errors="replace") as stream:
+            for line in stream:
+                offer(line)
+        offer("")
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: offer(""))
+    threading.Thread(target=read, daemon=True).start()
+    while line := await queue.get():
+        yield line

@@ -1,0 +1,135 @@
+"""The REST routes for tools. The app has identified the caller before any of them runs."""
+
+import hashlib
+from functools import lru_cache
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Match, Route
+from starlette.types import Receive, Scope, Send
+
+from ...catalog import Catalog
+from ...errors import Refusal
+from ...gateway.call import Call
+from ...service import Service
+from ..problems import problem, problem_of
+from ..wire import PRINCIPAL, JsonResponse, first_header, read_object, to_json, while_connected
+from .approvals import ApprovalRoutes
+from .openapi import SHAPES, document
+from .outcomes import respond
+from .views import tool_view
+
+_INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
+_LONGEST_ID = 255
+
+
+class RestApp:
+    def __init__(self, service: Service) -> None:
+        tools, approvals = _ToolRoutes(service), ApprovalRoutes(service)
+        self._invoke = Route("/tools/{name}/invoke", tools.invoke, methods=["POST"])
+        self.routes = [
+            self._invoke,
+            Route("/tools", tools.list_all),
+            Route("/tools/{name}", tools.describe),
+            Route("/approvals", approvals.list_all),
+            Route("/approvals/{id}", approvals.show),
+            Route("/approvals/{id}/decide", approvals.decide, methods=["POST"]),
+            Route("/approvals/{id}/preview", approvals.preview, methods=["POST"]),
+            Route("/approvals/{id}/resume", approvals.resume, methods=["POST"]),
+            Route("/openapi.json", _openapi),
+        ]
+        self._app = Starlette(
+            routes=self.routes,
+            exception_handlers={Refusal: _failure, HTTPException: _failure, Exception: _failure},
+        )
+        self._app.router.redirect_slashes = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Starlette's layers would add a tenth to the cost of the one route that is hot.
+        match, found = self._invoke.matches(scope)
+        if match is not Match.FULL:
+            return await self._app(scope, receive, send)
+        request = Request({**scope, **found}, receive)
+        try:
+            response = await self._invoke.endpoint(request)
+        except Refusal as refusal:
+            response = problem_of(refusal)
+        except Exception as error:
+            await (await _failure(request, error))(scope, receive, send)
+            raise
+        await response(scope, receive, send)
+
+
+class _ToolRoutes:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._listing = lru_cache(maxsize=16)(_listing)
+
+    async def invoke(self, request: Request) -> Response:
+        body = await read_object(request, self._service.limits.max_request_bytes, _INVOKE_FIELDS)
+        name, scope = request.path_params["name"], request.scope
+        call = Call(name, body.get("arguments", {}), scope[PRINCIPAL], "rest")
+        run_id = body.get("run_id", first_header(scope, b"x-run-id"))
+        thread_id = body.get("thread_id", first_header(scope, b"x-thread-id"))
+        call.run_id = _id("run_id", run_id) or call.run_id
+        call.thread_id = _id("thread_id", thread_id)
+        call.idempotency_key = _id("Idempotency-Key", first_header(scope, b"idempotency-key"))
+        outcome = await while_connected(request.receive, self._service.pipeline.invoke(call))
+        return respond(request, outcome, self._service)
+
+    async def list_all(self, request: Request) -> Response:
+        query = request.query_params
+        shape = query.get("shape")
+        if shape is not None and shape not in SHAPES:
+            raise Refusal("bad-request", f"'shape' must be one of {', '.join(SHAPES)}.")
+        tags, kinds = (_words(query.getlist(name)) for name in ("tags", "kinds"))
+        catalog = self._service.catalog(request.scope[PRINCIPAL])
+        body, etag = self._listing(catalog, shape, tags, kinds)
+        headers = {"ETag": etag, "Cache-Control": "private, no-cache", "Vary": "Authorization"}
+        known = _words(request.headers.getlist("if-none-match"))
+        if known & {etag, f"W/{etag}", "*"}:
+            return Response(status_code=304, headers=headers)
+        return Response(body, headers=headers, media_type="application/json")
+
+    async def describe(self, request: Request) -> Response:
+        own = self._service.pipeline.access.tools_of(request.scope[PRINCIPAL])
+        return JsonResponse(tool_view(own.get(request.path_params["name"])))
+
+
+def _listing(
+    catalog: Catalog, shape: str | None, tags: frozenset[str], kinds: frozenset[str]
+) -> tuple[bytes, str]:
+    tools = [
+        catalog.shaped(tool, shape) if shape else tool_view(tool)
+        for tool in catalog.registry
+        if (not tags or not tags.isdisjoint(tool.tags)) and (not kinds or tool.source in kinds)
+    ]
+    body = to_json({"version": "1", "tools": tools})
+    return body, f'"{hashlib.sha256(body).hexdigest()[:32]}"'
+
+
+def _words(values: list[str]) -> frozenset[str]:
+    return frozenset(word.strip() for value in values for word in value.split(",")) - {""}
+
+
+def _id(name: str, value: str | None) -> str | None:
+    if value is not None and not 0 < len(value) <= _LONGEST_ID:
+        raise Refusal("bad-request", f"{name} must have from 1 to {_LONGEST_ID} characters.")
+    return value
+
+
+async def _openapi(request: Request) -> Response:
+    return JsonResponse(document(request.scope.get("root_path") or "/"))
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return problem_of(error)
+    if not isinstance(error, HTTPException):
+        return problem("internal-error", "The server failed. Its log has the cause.")
+    if error.status_code == 405:
+        detail = f"This route does not take {request.method}."
+        return problem("method-not-allowed", detail, None, **(error.headers or {}))
+    return problem("not-found", "There is no such route. /openapi.json lists them.")

@@ -1,0 +1,212 @@
+"""The OpenAPI document of the REST API itself."""
+
+from typing import Any
+
+from ...approvals.record import STATUSES
+
+SHAPES = ("openai", "anthropic", "gemini")
+
+Schema = dict[str, Any]
+
+_TEXT: Schema = {"type": "string"}
+_MAYBE_TEXT: Schema = {"type": ["string", "null"]}
+_FLAG: Schema = {"type": "boolean"}
+_ANY_OBJECT: Schema = {"type": "object", "additionalProperties": True}
+
+
+def _object(*required: str, **properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _named(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _json(schema: Schema, media_type: str = "application/json") -> Schema:
+    return {"content": {media_type: {"schema": schema}}}
+
+
+def _parameter(place: str, name: str, description: str, schema: Schema = _TEXT) -> Schema:
+    facts = {"description": description, "required": place == "path", "schema": schema}
+    return {"in": place, "name": name, **facts}
+
+
+def _operation(
+    name: str,
+    summary: str,
+    replies: dict[str, tuple[str, Schema | None]],
+    *parameters: Schema,
+    body: Schema | None = None,
+) -> Schema:
+    responses = {
+        status: {"description": description, **(_json(schema) if schema else {})}
+        for status, (description, schema) in replies.items()
+    }
+    failure = _json(_named("Problem"), "application/problem+json")
+    operation: Schema = {"operationId": name, "summary": summary, "parameters": list(parameters)}
+    operation["responses"] = {**responses, "default": {"description": "A failure.", **failure}}
+    if body is not None:
+        closed = {**body, "additionalProperties": False}
+        operation["requestBody"] = {"required": bool(body["required"]), **_json(closed)}
+    return operation
+
+
+_IDS = {"run_id": _TEXT, "call_id": _TEXT, "approval_id": _TEXT}
+_RESULT = {
+    "result": _TEXT,
+    "notes": _list(_TEXT),
+    "metadata": _ANY_OBJECT,
+    "parts": _list(_object("media_type", "base64", media_type=_TEXT, base64=_TEXT)),
+}
+_DECISION = _object(
+    *("approved", "decided_by", "decided_at"),
+    approved=_FLAG,
+    edited_args={"type": ["object", "null"]},
+    reason=_MAYBE_TEXT,
+    decided_by=_TEXT,
+    decided_at=_TEXT,
+)
+_SCHEMAS = {
+    "Tool": _object(
+        *("name", "description", "input_schema", "requires_approval"),
+        name=_TEXT,
+        description=_TEXT,
+        input_schema=_ANY_OBJECT,
+        kind=_TEXT,
+        method=_MAYBE_TEXT,
+        path=_MAYBE_TEXT,
+        tags=_list(_TEXT),
+        effect={"enum": ["read", "write", "destructive"]},
+        approval={"enum": ["never", "always"]},
+        requires_approval=_FLAG,
+        parallel_safe=_FLAG,
+    ),
+    "Outcome": _object(
+        *("status", "run_id", "call_id"),
+        status={"enum": ["ok", "pending_approval", "approved", "running", "denied"]},
+        cached=_FLAG,
+        attempts={"type": "integer"},
+        note=_TEXT,
+        reason=_MAYBE_TEXT,
+        **_IDS,
+        **_RESULT,
+    ),
+    "Approval": _object(
+        *("approval_id", "status", "caller", "tool", "arguments", "created_at", "decision"),
+        status={"enum": list(STATUSES)},
+        caller=_TEXT,
+        tool=_TEXT,
+        arguments=_ANY_OBJECT,
+        arguments_text=_TEXT,
+        request=_TEXT,
+        hint=_TEXT,
+        created_at=_TEXT,
+        expires_at=_MAYBE_TEXT,
+        context=_ANY_OBJECT,
+        decision={"anyOf": [_DECISION, {"type": "null"}]},
+        is_error=_FLAG,
+        **_IDS,
+        **_RESULT,
+    ),
+    "Problem": _object(
+        *("type", "title", "status", "detail"),
+        type=_TEXT,
+        title=_TEXT,
+        status={"type": "integer"},
+        detail=_TEXT,
+        tool=_TEXT,
+        outcome_unknown=_FLAG,
+        **_IDS,
+    ),
+}
+_NAME = _parameter("path", "name", "The tool's name.")
+_ID = _parameter("path", "id", "The approval's id.")
+_OUTCOMES: dict[str, tuple[str, Schema | None]] = {
+    "200": ("The call ran, or was denied.", _named("Outcome")),
+    "202": ("The call has not finished. See Location.", _named("Outcome")),
+}
+_HEALTHY: dict[str, tuple[str, Schema | None]] = {"200": ("Yes.", _object("status", status=_TEXT))}
+_TOOLS = _object("version", "tools", version=_TEXT, tools=_list(_ANY_OBJECT))
+_APPROVALS = _object(
+    "approvals",
+    approvals=_list(_named("Approval")),
+    next_cursor=_MAYBE_TEXT,
+    viewer=_object(name=_TEXT, can_decide=_FLAG),
+)
+_OPERATIONS = {
+    "get /tools": _operation(
+        "list_tools",
+        "List the caller's tools.",
+        {"200": ("The tools.", _TOOLS), "304": ("They still match the ETag.", None)},
+        _parameter("query", "shape", "A model provider's format.", {"enum": list(SHAPES)}),
+        _parameter("query", "tags", "Only tools with one of these tags, comma-separated."),
+        _parameter("query", "kinds", "Only tools of these kinds: http, function."),
+    ),
+    "get /tools/{name}": _operation(
+        "get_tool", "Describe a tool.", {"200": ("The tool.", _named("Tool"))}, _NAME
+    ),
+    "post /tools/{name}/invoke": _operation(
+        "invoke_tool",
+        "Call a tool, or park the call for approval.",
+        _OUTCOMES,
+        _NAME,
+        _parameter("header", "Idempotency-Key", "A repeat with this key gets the first answer."),
+        body=_object(arguments=_ANY_OBJECT, run_id=_TEXT, thread_id=_TEXT),
+    ),
+    "get /approvals": _operation(
+        "list_approvals",
+        "List approvals, the newest first: a reviewer gets everyone's.",
+        {"200": ("One page.", _APPROVALS)},
+        _parameter("query", "status", "`all`, or statuses, comma-separated. Default: pending."),
+        _parameter("query", "limit", "The page's size, up to 100.", {"type": "integer"}),
+        _parameter("query", "cursor", "The previous page's next_cursor."),
+    ),
+    "get /approvals/{id}": _operation(
+        "get_approval",
+        "Show an approval, with its result once it has run.",
+        {"200": ("The approval.", _named("Approval"))},
+        _ID,
+    ),
+    "post /approvals/{id}/decide": _operation(
+        "decide_approval",
+        "Approve or deny another's call.",
+        _OUTCOMES,
+        _ID,
+        body=_object("approved", approved=_FLAG, reason=_TEXT, edited_arguments=_ANY_OBJECT),
+    ),
+    "post /approvals/{id}/preview": _operation(
+        "preview_approval",
+        "Show the request that edited arguments would send.",
+        {"200": ("The request.", _object("request", request=_TEXT, arguments=_ANY_OBJECT))},
+        _ID,
+        body=_object("edited_arguments", edited_arguments=_ANY_OBJECT),
+    ),
+    "post /approvals/{id}/resume": _operation(
+        "resume_approval",
+        "Run the caller's own approved call, or get its result.",
+        _OUTCOMES,
+        _ID,
+        body=_object(wait_seconds={"type": "number", "minimum": 0}),
+    ),
+    "get /healthz": _operation("health", "Is the process up?", _HEALTHY) | {"security": []},
+    "get /readyz": _operation("ready", "Does the store answer?", _HEALTHY) | {"security": []},
+}
+
+
+def document(base: str) -> dict[str, Any]:
+    routes = ((*route.split(), operation) for route, operation in _OPERATIONS.items())
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "toolnexus", "version": "1"},
+        "servers": [{"url": base}],
+        "security": [{"bearer": []}],
+        "paths": {path: {method: operation} for method, path, operation in routes},
+        "components": {
+            "schemas": _SCHEMAS,
+            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
+        },
+    }

@@ -1,0 +1,43 @@
+"""The HTTP response for a call that ran, failed or waits."""
+
+from urllib.parse import quote
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ...gateway.call import Outcome
+from ...service import Service
+from ..problems import problem
+from ..wire import JsonResponse
+from .views import result_view
+
+_APPROVED_NOTE = "The call runs when its caller comes back for it."
+
+
+def respond(request: Request, outcome: Outcome, service: Service) -> Response:
+    ids = {"run_id": outcome.run_id, "call_id": outcome.call_id}
+    if outcome.approval_id is not None:
+        ids["approval_id"] = outcome.approval_id
+    result = outcome.result
+    if result is None:
+        return _not_run(request, outcome, ids)
+    shown = result_view(result, service.catalog_options.max_result_chars, outcome.select)
+    shown["notes"] += outcome.notes
+    if not result.is_error:
+        return JsonResponse(
+            {"status": "ok", **ids, **shown, "cached": outcome.cached, "attempts": 1}
+        )
+    detail = shown.pop("result")
+    facts = {**ids, **shown, "cached": outcome.cached, "outcome_unknown": result.outcome_unknown}
+    return problem(result.error_kind or "tool-error", detail, {"tool": outcome.tool, **facts})
+
+
+def _not_run(request: Request, outcome: Outcome, ids: dict[str, str]) -> Response:
+    status = outcome.approval_status
+    if status == "denied":
+        return JsonResponse({"status": "denied", **ids, "reason": outcome.reason})
+    body = {"status": "pending_approval" if status == "pending" else status, **ids}
+    if status == "approved":
+        body["note"] = _APPROVED_NOTE
+    location = f"{quote(request.scope.get('root_path', ''))}/approvals/{outcome.approval_id}"
+    return JsonResponse(body, 202, {"Location": location})

@@ -1,0 +1,81 @@
+"""A server as `toolnexus-gen serve` describes it, with tokens from the environment."""
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...options import ServerOptions
+from ...registry import Registry
+from ...service import Service
+from ..app import App
+from ..auth.bearer import bearer_auth
+from ..auth.callers import TOKEN_VARIABLES, read_callers
+from ..auth.jwt import JwtVerifier
+from ..factories import create_app
+from ..guard import ANY_HOST, LOCAL_NAMES, is_loopback
+
+
+@dataclass(kw_only=True)
+class ServeConfig:
+    """It is pickled, and each worker builds its own app from it. Its methods raise `ValueError`.
+
+    load: gives the tools, and the store to use when `store` is not given.
+    jwt: keywords for `JwtVerifier`, or none.
+    """
+
+    load: Callable[[], tuple[Registry, str]]
+    hosted: bool
+    store: str | None
+    host: str
+    public_hosts: tuple[str, ...]
+    callers: Path | None
+    jwt: dict[str, Any]
+    options: ServerOptions
+
+    @property
+    def host_in_url(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+    def service(self) -> Service:
+        """For standard streams, which have no address and no tokens."""
+        return self._checked(Service(*self._loaded(), rest=False))
+
+    def app(self) -> App:
+        callers = read_callers(self.callers, bool(self.jwt))
+        verifier = JwtVerifier(**self.jwt) if self.jwt else None
+        auth = bearer_auth(callers.tokens, verifier) if callers.tokens or verifier else None
+        is_local = is_loopback(self.host)
+        if auth is None and (self.public_hosts or not is_local):
+            message = f"A public server needs tokens. Set {TOKEN_VARIABLES}, or give --callers."
+            raise ValueError(message)
+        registry, options = self._loaded()
+        if callers.credentials:
+            options["credentials"] = callers.credentials_of
+        own_names = (*LOCAL_NAMES, self.host_in_url) if is_local else [ANY_HOST]
+        app = create_app(
+            registry,
+            authenticate=auth,
+            host=self.host,
+            allowed_hosts=self.public_hosts or own_names,
+            rest=auth is not None,
+            **options,
+        )
+        self._checked(app.service)
+        return app
+
+    def _loaded(self) -> tuple[Registry, ServerOptions]:
+        # Over stdio, a package that prints as it loads would break the protocol.
+        with redirect_stdout(sys.stderr):
+            registry, default_store = self.load()
+        options = self.options.copy()
+        options["approvals"] = self.store or default_store
+        return registry.hosted() if self.hosted else registry, options
+
+    def _checked(self, service: Service) -> Service:
+        # A database server may come back, but a path that was given is just wrong.
+        if service.store_faults and self.store and "://" not in self.store:
+            raise ValueError(service.store_faults[0])
+        return service

@@ -1,0 +1,119 @@
+"""The gateway with its store and options: all that a server is, apart from its transport."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from .approvals.idempotency import IdempotencyKeys
+from .approvals.resume_tool import ResumeApproval
+from .approvals.service import ApprovalService, CallerLookup
+from .catalog import Catalog, CatalogOptions
+from .gateway.audit import audit, to_stderr
+from .gateway.builtins import Builtin
+from .gateway.limits import Limits
+from .gateway.pipeline import Pipeline
+from .gateway.principal import Principal
+from .options import ServerOptions, checked, made_from
+from .storage import default_store_path, open_store
+from .storage.claims import Claims
+from .storage.store import Store, StoreFormatError, StoreUnavailable
+from .tools.toolset import ToolSet
+
+_SWEEP_SECONDS = 600
+
+
+class Service:
+    """`rest` says that callers may bring idempotency keys, which need a store whatever the tools."""
+
+    def __init__(
+        self,
+        tools: ToolSet,
+        options: ServerOptions,
+        *,
+        rest: bool,
+        lookup: CallerLookup | None = None,
+    ) -> None:
+        options = checked(options)
+        self.limits = made_from(options, Limits)
+        self.catalog_options = made_from(options, CatalogOptions)
+        self.client_approval = options.get("client_approval", False)
+        for selectors in (self.catalog_options.pinned, *(t.covers for t in tools if t.covers)):
+            tools.subset(selectors)  # Raises for a selector that matches nothing.
+        self.pipeline = Pipeline(
+            tools,
+            limits=self.limits,
+            catalog=self.catalog_options,
+            credentials=options.get("credentials"),
+        )
+        if sink := options.get("audit", to_stderr):
+            audit(self.pipeline.events, sink)
+        self.claims = Claims(self.limits.lease_seconds)
+        self.stores: list[Store] = []
+        self.approvals: ApprovalService | None = None
+        self._sweeps: list[Callable[[], Awaitable[None]]] = []
+        if rest or any(tool.confirm for tool in tools):
+            self._add_approvals(options, lookup)
+        self.store_faults = self._check_stores()
+
+    def catalog(self, principal: Principal) -> Catalog:
+        catalog = self.pipeline.access.tools_of(principal).catalog
+        assert catalog is not None
+        return catalog
+
+    async def keep_house(self) -> None:
+        """Delete what has outlived its retention, now and from time to time."""
+        while self._sweeps:
+            with suppress(StoreUnavailable):
+                for sweep in self._sweeps:
+                    await sweep()
+            await asyncio.sleep(max(1, min(_SWEEP_SECONDS, self.limits.retention_seconds)))
+
+    def stop_waiting(self) -> None:
+        """Answer the calls that only wait for a decision, so that they do not hold up an exit."""
+        if self.approvals:
+            self.approvals.watcher.is_stopping = True
+
+    async def finish(self) -> None:
+        """Wait for the calls that were claimed in a store, then disconnect from the stores."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.limits.grace_seconds):
+                await self.claims.drain()
+        for store in self.stores:
+            await asyncio.to_thread(store.close)
+
+    def _add_approvals(self, options: ServerOptions, lookup: CallerLookup | None) -> None:
+        pipeline = self.pipeline
+        store = open_store(options.get("approvals") or _default_store(pipeline.tools))
+        key_store = open_store(options.get("idempotency") or store)
+        self.stores = list(dict.fromkeys([store, key_store]))
+        pipeline.approvals = self.approvals = ApprovalService(pipeline, store, self.claims, lookup)
+        pipeline.idempotency = keys = IdempotencyKeys(
+            key_store, self.claims, self.limits, self.approvals
+        )
+        self._add_builtin(ResumeApproval(self.approvals))
+        self._sweeps += [self.approvals.records.sweep, keys.sweep]
+
+    def _add_builtin(self, builtin: Builtin) -> None:
+        name = builtin.tool.name
+        if name in self.pipeline.tools:
+            raise ValueError(f"The server has a tool of its own named '{name}'.")
+        self.pipeline.access.builtins[name] = builtin
+
+    def _check_stores(self) -> list[str]:
+        """Why any store cannot be reached. It may come back, and other tools work meanwhile."""
+        faults = []
+        for store in self.stores:
+            try:
+                store.check()
+            except StoreFormatError as error:
+                raise ValueError(error.cause) from None
+            except StoreUnavailable as error:
+                faults.append(error.cause)
+            store.close()
+        return faults
+
+
+def _default_store(tools: ToolSet) -> Path:
+    # A registry has no path. Its names keep two apps in one folder from seeing each other's calls.
+    return default_store_path("app", [str(Path.cwd()), *tools.names()])

@@ -1,0 +1,36 @@
+"""The database that workers share: SQLite or PostgreSQL, its migrations, and claims on its rows."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from .store import Store
+
+StoreLike = Store | str | os.PathLike[str]
+
+
+def open_store(location: StoreLike) -> Store:
+    """The store at a file's path (SQLite) or a `postgresql://` URL. It connects on first use."""
+    if isinstance(location, Store):
+        return location
+    scheme, is_url, _ = str(location).partition("://")
+    if not is_url:
+        from .sqlite import SqliteStore
+
+        return SqliteStore(Path(location))
+    if scheme not in ("postgresql", "postgres"):
+        raise ValueError(f"A store is a file's path or a postgresql:// URL, not a {scheme}:// URL.")
+    try:
+        from .postgres import PostgresStore
+    except ImportError:
+        message = "A PostgreSQL store needs psycopg: install toolnexus-gen's `postgres` extra."
+        raise ValueError(message) from None
+    return PostgresStore(str(location))
+
+
+def default_store_path(label: str, identity: Iterable[str]) -> Path:
+    """A file in the user's state folder that is the same whenever `identity` is."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+    digest = hashlib.sha256(os.fsencode("\0".join(sorted(identity)))).hexdigest()[:12]
+    return state / "toolnexus" / f"{label}-{digest}.sqlite3"

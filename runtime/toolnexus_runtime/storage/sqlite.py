@@ -1,0 +1,56 @@
+"""The store for one machine: a SQLite file that any number of processes can share."""
+
+import sqlite3
+from pathlib import Path
+
+from .store import BUSY_SECONDS, MIGRATION_SECONDS, Connection, Reply, Store, StoreFormatError
+
+
+class SqliteStore(Store):
+    driver_errors = (sqlite3.Error, OSError)
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path.expanduser().absolute()
+        self.location = str(self._path)
+
+    def _connect(self) -> Connection:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._path.exists():
+            # SQLite gives its side files the mode of the main one.
+            self._path.touch(mode=0o600)
+        raw = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
+        try:
+            raw.execute("PRAGMA synchronous = FULL")
+            raw.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.DatabaseError as error:
+            # The switch does not wait for other processes. One of them will make it.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raw.close()
+                if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+                    raise StoreFormatError(f"{self.location} is not a SQLite database.") from None
+                raise
+        return _Connection(raw)
+
+
+class _Connection:
+    def __init__(self, raw: sqlite3.Connection) -> None:
+        self._raw = raw
+
+    def execute(self, sql: str, *values: object) -> Reply:
+        cursor = self._raw.execute(sql, values)
+        return Reply(cursor.fetchall(), cursor.rowcount)
+
+    def begin(self, lock: str | None, *, writes: bool = True, migrates: bool = False) -> None:
+        # SQLite has one writer at a time, so `lock` always holds.
+        if migrates:
+            self._raw.execute(f"PRAGMA busy_timeout = {MIGRATION_SECONDS * 1000}")
+        self._raw.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+        if migrates:
+            self._raw.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = ?", name).rows)
+
+    def close(self) -> None:
+        self._raw.close()

@@ -1,0 +1,244 @@
+"""A database that works off the event loop, reconnects by itself, and never waits for long."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from ..errors import Refusal
+from .migrations import migrations
+
+T = TypeVar("T")
+
+BUSY_SECONDS = 3
+# How long a server waits for another one to finish migrating.
+MIGRATION_SECONDS = 600
+
+_PATIENCE_SECONDS = 8
+
+logger = logging.getLogger("toolnexus.store")
+
+
+class StoreUnavailable(Refusal):
+    """`cause` is for the operator. The message, which callers see, says nothing of the store."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("store-unavailable", "The server's store is unavailable. Try again later.")
+        self.cause = cause
+
+
+class StoreFormatError(StoreUnavailable):
+    """The database is not one that this version can use."""
+
+
+class Reply(NamedTuple):
+    rows: list[Any]
+    changed: int
+
+
+class Transaction(Protocol):
+    def execute(self, sql: str, *values: object) -> Reply:
+        """Run a statement, whose placeholders are `?`."""
+
+
+class Connection(Transaction, Protocol):
+    """What differs between the databases."""
+
+    def begin(self, lock: str | None, *, writes: bool = True, migrates: bool = False) -> None: ...
+    def has_table(self, name: str) -> bool: ...
+    def close(self) -> None: ...
+
+
+Work = Callable[[Transaction], T]
+
+
+@dataclass(slots=True)
+class _Job(Generic[T]):
+    work: Work[T]
+    lock: str | None = None
+    undo: Work[object] | None = None
+    is_given_up: bool = False
+    has_begun_commit: bool = False
+
+
+class Store(ABC):
+    """Where all that workers share lives. Make one with `open_store`."""
+
+    location: str
+    driver_errors: tuple[type[Exception], ...]
+
+    def __init__(self) -> None:
+        # Apart, so that a long listing holds up no claim, and a busy writer no listing.
+        self._reader = _Worker(self, writes=False)
+        self._writer = _Worker(self, writes=True)
+        self._last_cause: str | None = None
+
+    async def execute(
+        self, sql: str, *values: object, lock: str | None = None, undo: Work[object] | None = None
+    ) -> Reply:
+        """Run and commit one statement. See `transact`."""
+        job = _Job(lambda transaction: transaction.execute(sql, *values), lock, undo)
+        is_read = lock is None and sql.startswith("SELECT")
+        return await self._await(self._reader if is_read else self._writer, job)
+
+    async def transact(
+        self, work: Work[T], *, lock: str | None = None, undo: Work[object] | None = None
+    ) -> T:
+        """Run `work` in one transaction. Those that name the same `lock` never overlap.
+
+        Work that is given up, through a timeout or a cancellation, is rolled back. If its commit
+        was already under way, `undo` runs once the store answers again. It must do no harm when
+        that commit had failed after all.
+        """
+        return await self._await(self._writer, _Job(work, lock, undo))
+
+    async def read(self, work: Work[T]) -> T:
+        """Run `work`, which only reads, off the event loop."""
+        return await self._await(self._reader, _Job(work))
+
+    async def ping(self) -> None:
+        """Raise unless the store takes writes."""
+        await self.execute("UPDATE toolnexus_format SET version = version WHERE version < 0")
+
+    def check(self) -> None:
+        """Connect now, and bring the tables up to date."""
+        self._writer.submit(_Job(lambda transaction: None)).result()
+
+    def close(self) -> None:
+        """Drop the connections. The next statement makes another."""
+        self._reader.close()
+        self._writer.close()
+
+    @abstractmethod
+    def _connect(self) -> Connection: ...
+
+    async def _await(self, worker: "_Worker", job: _Job[T]) -> T:
+        future = worker.submit(job)
+        try:
+            # Python 3.11's `wait_for` loses a cancellation that comes just as the work ends.
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                value = await asyncio.wrap_future(future)
+        except BaseException as error:
+            worker.give_up(job)
+            if isinstance(error, TimeoutError):
+                raise self._noted(self._unavailable("it does not answer")) from None
+            if isinstance(error, StoreUnavailable):
+                self._noted(error)
+            raise
+        self._last_cause = None
+        return value
+
+    def _unavailable(self, reason: str) -> StoreUnavailable:
+        return StoreUnavailable(f"The store {self.location} cannot be used: {reason}")
+
+    def _noted(self, error: StoreUnavailable) -> StoreUnavailable:
+        if error.cause != self._last_cause:
+            logger.warning("%s", error.cause)
+        self._last_cause = error.cause
+        return error
+
+
+class _Worker:
+    """One thread with one connection, which runs jobs in turn."""
+
+    def __init__(self, store: Store, *, writes: bool) -> None:
+        self._store = store
+        self._writes = writes
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="toolnexus-store")
+        self._connection: Connection | None = None
+        self._to_undo: list[_Job[Any]] = []
+
+    def submit(self, job: _Job[T]) -> Future[T]:
+        return self._thread.submit(self._run, job)
+
+    def give_up(self, job: _Job[Any]) -> None:
+        # The thread sets its flag before it reads this one, so one of the two sees the other's.
+        job.is_given_up = True
+        if job.undo and job.has_begun_commit:
+            self._to_undo.append(job)
+            self.submit(_Job(lambda transaction: None))
+
+    def close(self) -> None:
+        self._thread.submit(self._disconnect).result()
+
+    def _run(self, job: _Job[T]) -> T:
+        try:
+            while self._to_undo:
+                given_up = self._to_undo[0]
+                assert given_up.undo is not None
+                self._commit(_Job(given_up.undo, given_up.lock))
+                del self._to_undo[0]
+            return self._commit(job)
+        except self._store.driver_errors as error:
+            self._disconnect()
+            raise self._store._unavailable(" ".join(str(error).split())) from None
+
+    def _commit(self, job: _Job[T]) -> T:
+        connection = self._begin(job.lock)
+        try:
+            value = job.work(connection)
+        except self._store.driver_errors:
+            raise
+        except BaseException:
+            connection.execute("ROLLBACK")
+            raise
+        job.has_begun_commit = True
+        connection.execute("ROLLBACK" if job.is_given_up else "COMMIT")
+        return value
+
+    def _begin(self, lock: str | None) -> Connection:
+        if self._connection is not None:
+            try:
+                self._connection.begin(lock, writes=self._writes)
+                return self._connection
+            except ConnectionError:
+                # It broke while idle. Nothing has run yet, so a new one is safe.
+                self._disconnect()
+        connection = self._store._connect()
+        try:
+            _migrate(connection, self._store.location)
+            connection.begin(lock, writes=self._writes)
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection
+
+    def _disconnect(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+        self._connection = None
+
+
+def _migrate(connection: Connection, location: str) -> None:
+    """All steps are one transaction, which excludes other servers, so they run once or not at all."""
+    steps = migrations()
+    connection.begin(None, writes=False)
+    found = _format_of(connection)
+    connection.execute("COMMIT")
+    if found < len(steps):
+        connection.begin("tables", migrates=True)
+        found = _format_of(connection)
+        if found < len(steps):
+            connection.execute(
+                "CREATE TABLE IF NOT EXISTS toolnexus_format (version INTEGER NOT NULL)"
+            )
+            for statement in (statement for step in steps[found:] for statement in step):
+                connection.execute(statement)
+            connection.execute("DELETE FROM toolnexus_format")
+            connection.execute("INSERT INTO toolnexus_format VALUES (?)", len(steps))
+        connection.execute("COMMIT")
+    if found > len(steps):
+        raise StoreFormatError(
+            f"The store {location} has format {found}, and this version reads format "
+            f"{len(steps)}. Upgrade toolnexus-gen, or use another store."
+        )
+
+
+def _format_of(connection: Connection) -> int:
+    if not connection.has_table("toolnexus_format"):
+        return 0
+    return connection.execute("SELECT max(version) FROM toolnexus_format").rows[0][0] or 0

@@ -1,0 +1,49 @@
+"""Small conversions to text that every layer needs."""
+
+import heapq
+import json
+import time
+from collections.abc import Iterable
+from functools import lru_cache
+
+LONGEST_MESSAGE = 4000
+
+_LONGEST_NAME = 64
+_MOST_COMPARED = 40
+
+
+def encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, and UTF-8 cannot, so escape it again."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def compact(value: object) -> str:
+    return encodable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def clipped(text: str, limit: int = LONGEST_MESSAGE) -> str:
+    """`text` without its middle if it is long, since a message ends with what to do."""
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]} ... {text[-half:]}"
+
+
+def timestamp(seconds: float) -> str:
+    return f"{_whole_second(int(seconds))}.{int(seconds % 1 * 1000):03}Z"
+
+
+@lru_cache(maxsize=1)
+def _whole_second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+
+
+def near_matches(word: str, known: Iterable[str], count: int = 3) -> list[str]:
+    """The names that `word` most resembles. The time taken hardly grows with their number."""
+    import difflib
+
+    word = word[:_LONGEST_NAME]
+    pairs = {word[n : n + 2] for n in range(len(word) - 1)}
+
+    def distance(name: str) -> int:
+        return abs(len(name) - len(word)) - 2 * sum(map(name.__contains__, pairs))
+
+    return difflib.get_close_matches(word, heapq.nsmallest(_MOST_COMPARED, known, distance), count)

@@ -1,0 +1,1 @@
+"""What a tool is, what it receives and what it returns."""

@@ -1,0 +1,53 @@
+"""What a tool receives beside its arguments, and how it calls other tools."""
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from .result import ToolResult
+
+MAX_RESPONSE_BYTES = 16 * 1024 * 1024
+
+
+class InnerCalls(Protocol):
+    """The gateway that runs a custom tool, as that tool may use it."""
+
+    async def call(self, name: str, args: Mapping[str, Any], ctx: "ToolContext") -> ToolResult: ...
+
+    def serves(self, tool: object) -> bool:
+        """Whether this very tool is served, and so is subject to the caller's rights."""
+
+
+@dataclass(slots=True)
+class ToolContext:
+    """The circumstances of one call.
+
+    `timeout` is in seconds and wins over the tool's own. `credentials` maps variable names to this
+    caller's values; when it is given, no credential comes from the process environment.
+    """
+
+    timeout: float | None = None
+    credentials: Mapping[str, str] | None = field(default=None, repr=False)
+    caller: str | None = None
+    max_response_bytes: int = MAX_RESPONSE_BYTES
+    gateway: InnerCalls | None = field(default=None, repr=False, compare=False)
+
+    async def call(self, name: str, args: Mapping[str, Any] | None = None) -> ToolResult:
+        """Run another tool as the same caller, with every check that the caller's own call gets."""
+        if self.gateway is None:
+            message = f"'{name}' was not run: ctx.call needs a server or Registry.call around it."
+            return ToolResult(message, True, error_kind="tool-failed", sent=False)
+        return await self.gateway.call(name, args or {}, self)
+
+
+@dataclass(slots=True)
+class Trail:
+    """What the tools that a running function has called mean for its own result."""
+
+    context: ToolContext
+    secrets: set[str] = field(default_factory=set)
+    outcome_unknown: bool = False
+
+
+TRAIL: ContextVar[Trail | None] = ContextVar("toolnexus.trail", default=None)

@@ -1,0 +1,61 @@
+"""What a tool returns."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from ..errors import CallError
+from .redaction import Setting, redact
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """Binary content in a result."""
+
+    media_type: str
+    data: bytes = field(repr=False)
+
+    def summary(self) -> str:
+        return f"[{self.media_type}, {len(self.data)} bytes]"
+
+
+@dataclass(slots=True)
+class ToolResult:
+    """The outcome of a call. `notes` are for the model, and are shown beside `output`.
+
+    `sent` is false when the call certainly did nothing, and `outcome_unknown` is true when a write
+    may have been carried out although the call failed.
+    """
+
+    output: str
+    is_error: bool = False
+    metadata: dict[str, Any] | None = None
+    parts: list[Attachment] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    error_kind: str | None = None
+    outcome_unknown: bool = False
+    secrets: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    sent: bool = field(default=True, compare=False)
+
+    @classmethod
+    def of_error(cls, error: CallError) -> Self:
+        return cls(str(error), is_error=True, error_kind=error.kind, sent=error.sent)
+
+    def redacted(self, *, keep_body: bool = False) -> Self:
+        """This result with the call's credentials masked, in case the API echoed one.
+
+        keep_body: leave the output of a success as the API sent it.
+        """
+        secrets, is_data = self.secrets, not self.is_error
+        output, metadata = self.output, self.metadata
+        if not is_data:
+            output = redact(output, secrets)
+        elif not keep_body:
+            output = redact(output, (s for s in secrets if type(s) is not Setting), is_data=True)
+        if metadata and "headers" in metadata:
+            given = metadata["headers"].items()
+            headers = {name: redact(value, secrets, is_data=is_data) for name, value in given}
+            metadata = {**metadata, "headers": headers}
+        notes = [redact(note, secrets, is_data=is_data) for note in self.notes]
+        if output is self.output and metadata is self.metadata and not notes:
+            return self
+        return replace(self, output=output, metadata=metadata, notes=notes)

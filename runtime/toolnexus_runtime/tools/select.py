@@ -1,0 +1,142 @@
+"""`select`: keep only part of a JSON result, with a JMESPath expression."""
+
+import json
+import math
+import re
+from collections import Counter
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from ..errors import ArgumentError
+from ..text import clipped, compact, encodable
+
+if TYPE_CHECKING:
+    from jmespath.parser import ParsedResult
+
+_LONGEST_EXPRESSION = 2000
+_LONGEST_REASON = 300
+_MOST_GROWTH = 32
+_MOST_KEYS_NAMED = 40
+_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_Node = dict[str, Any]
+
+
+def apply_select(text: str, expression: str) -> tuple[str, str | None]:
+    """The selected part of `text` as JSON, and a note if the model needs one.
+
+    The call has run by now, so an expression that fails gives all of `text`.
+    """
+    try:
+        data = json.loads(text)
+        selected = compact(compiled(expression).search(data))
+    except json.JSONDecodeError:
+        reason = "the result is not JSON"
+    except (ValueError, TypeError, ArithmeticError, RecursionError, ArgumentError) as error:
+        # The error may quote the whole result.
+        reason = encodable(clipped(str(error), _LONGEST_REASON))
+    else:
+        is_empty = selected in ("null", "[]") and data
+        return (
+            selected,
+            f"`select` matched nothing. The result is {_outline(data)}." if is_empty else None,
+        )
+    return text, f"`select` was not applied, so this is the whole result: {reason}"
+
+
+def check_select(expression: object, *, trusted: bool = False) -> str:
+    """Refuse an expression that cannot work. A caller's must not be able to exhaust memory either."""
+    if not isinstance(expression, str):
+        raise ArgumentError("'select' must be text: a JMESPath expression.")
+    if len(expression) > _LONGEST_EXPRESSION and not trusted:
+        raise ArgumentError(f"'select' is longer than {_LONGEST_EXPRESSION:,} characters.")
+    tree: Any = compiled(expression).parsed
+    try:
+        _check_functions(tree, trusted)
+        growth = _growth(tree)
+    except RecursionError:
+        raise ArgumentError("'select' is nested too deeply.") from None
+    if growth > _MOST_GROWTH and not trusted:
+        raise ArgumentError("'select' would repeat the result many times. Select each part once.")
+    return expression
+
+
+def compiled(expression: str) -> "ParsedResult":
+    import jmespath
+
+    try:
+        return jmespath.compile(expression)
+    except (jmespath.exceptions.JMESPathError, RecursionError) as error:
+        raise ArgumentError(f"'select' is not a JMESPath expression: {error}") from None
+
+
+def path_step(key: str) -> str:
+    """A key as an expression spells it."""
+    key = key[:80]
+    return key if _IDENTIFIER.fullmatch(key) else json.dumps(key)
+
+
+def _outline(value: Any) -> str:
+    """The outer shape of a JSON value in a few words, enough to write a `select` for it."""
+    prefix = ""
+    if isinstance(value, list):
+        prefix = f"a list of {len(value):,} items"
+        if not value or not isinstance(value[0], dict):
+            return prefix
+        prefix, value = f"{prefix}, the first ", value[0]
+    if not isinstance(value, dict):
+        return "a single value"
+    keys = ", ".join(map(path_step, islice(value, _MOST_KEYS_NAMED)))
+    return f"{prefix}an object with the keys {keys or '(none)'}"
+
+
+def _parts(node: _Node) -> list[_Node]:
+    return [child for child in node["children"] if isinstance(child, dict)]
+
+
+def _growth(node: _Node) -> int:
+    """At most how many copies of its input the expression makes. `[@,@] | [@,@]` makes four."""
+    kind, parts = node["type"], _parts(node)
+    if kind == "function_expression":
+        # `to_string` escapes again whatever was escaped before.
+        return _side_by_side(parts) * (2 if node["value"] == "to_string" else 1)
+    if kind.startswith("multi_select"):
+        return _side_by_side(parts)
+    return math.prod(map(_growth, parts))
+
+
+def _side_by_side(parts: list[_Node]) -> int:
+    """Parts that read different fields copy different data, so only the largest counts."""
+    by_field: Counter[str | None] = Counter()
+    for part in parts:
+        if part["type"] != "literal":
+            by_field[_first_field(part)] += _growth(part)
+    return max(1, by_field.pop(None, 0) + max(by_field.values(), default=0))
+
+
+def _first_field(node: _Node) -> str | None:
+    while node["type"] != "field":
+        children = node["children"]
+        is_chain = node["type"] in ("subexpression", "index_expression", "pipe", "flatten")
+        if not (is_chain or "projection" in node["type"] or len(children) == 1):
+            return None
+        node = children[0]
+    return str(node["value"])
+
+
+def _check_functions(node: _Node, trusted: bool) -> None:
+    from jmespath.functions import Functions
+
+    arguments = _parts(node)
+    for argument in arguments:
+        _check_functions(argument, trusted)
+    if node["type"] != "function_expression":
+        return
+    name, known = node["value"], Functions.FUNCTION_TABLE
+    if name not in known:
+        raise ArgumentError(f"'select' has no function {name}(). It has: {', '.join(known)}.")
+    signature: Any = known[name]["signature"]
+    takes_more = signature[-1].get("variadic") and len(arguments) > len(signature)
+    if len(arguments) != len(signature) and not takes_more:
+        raise ArgumentError(f"In 'select', {name}() takes {len(signature)} argument(s).")
+    if name == "join" and arguments[0]["type"] != "literal" and not trusted:
+        raise ArgumentError("In 'select', join() takes a literal separator, such as ', '.")

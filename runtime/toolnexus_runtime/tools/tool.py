@@ -1,0 +1,153 @@
+"""What a tool is."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Self
+
+from ..errors import CallError
+from ..schemas.validation import ArgumentValidator
+from ..schemas.walk import JSONSchema
+from .context import TRAIL, ToolContext
+from .result import ToolResult
+
+Arguments = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Effects:
+    """What a call does to the API's state. Hosts receive these as hints."""
+
+    read_only: bool = False
+    destructive: bool = False
+    idempotent: bool = False
+
+    @classmethod
+    def of_method(cls, method: str) -> Self:
+        reads = method in ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
+        return cls(
+            read_only=reads,
+            destructive=method == "DELETE",
+            idempotent=reads or method in ("PUT", "DELETE"),
+        )
+
+    @property
+    def label(self) -> str:
+        return "read" if self.read_only else "destructive" if self.destructive else "write"
+
+
+class Tool(ABC):
+    """Something that a model can call. Make one with `http_tool` or `define_tool`."""
+
+    source = "custom"
+    method: str | None = None
+    path: str | None = None
+    # Selectors of the tools that an approved call of this one may call without asking again.
+    covers: tuple[str, ...] = ()
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        description: str,
+        input_schema: JSONSchema | None = None,
+        confirm: bool = False,
+        effects: Effects | None = None,
+        tags: Iterable[str] = (),
+    ) -> None:
+        if input_schema is None:
+            input_schema = {"type": "object", "properties": {}, "additionalProperties": False}
+        self.name = name
+        self.description = description
+        self.input_schema = input_schema
+        self.confirm = confirm
+        self.effects = effects or Effects()
+        self.tags = (tags,) if isinstance(tags, str) else tuple(tags)
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}>"
+
+    async def execute(
+        self, args: Arguments | None = None, ctx: ToolContext | None = None
+    ) -> ToolResult:
+        """The raw call, with no validation and no approval. `Registry.call` adds both."""
+        try:
+            result = await self.run(args or {}, ctx or ToolContext())
+        except CallError as error:
+            result = ToolResult.of_error(error)
+        if trail := TRAIL.get():
+            trail.secrets.update(result.secrets)
+            trail.outcome_unknown |= result.outcome_unknown
+        return result.redacted(keep_body=True)
+
+    @abstractmethod
+    async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
+        """Do the work. May raise `CallError`."""
+
+    def accept(self, args: Arguments) -> dict[str, Any]:
+        """The arguments, repaired and validated. Raises `ArgumentError`."""
+        required = self.input_schema.get("required", ())
+        declared = self.input_schema.get("properties", ())
+        given = {
+            name: value
+            for name, value in args.items()
+            if value is not None
+            or name in required
+            or name not in declared
+            or self.keeps_null(name)
+        }
+        return self._validator.accept(given)
+
+    def keeps_null(self, argument: str) -> bool:
+        """Whether null for this optional argument is a value, as opposed to "not given"."""
+        return self._validator.allows_null(argument)
+
+    def preview(self, args: Arguments, ctx: ToolContext) -> str:
+        """What the call would do, for a person, with secrets masked. May raise `CallError`."""
+        return f"{self.name}({json.dumps(args, indent=2, ensure_ascii=False)})"
+
+    def fingerprint(self, args: Arguments, ctx: ToolContext) -> str:
+        """A digest that changes whenever an approval of this call must stop counting."""
+        args = normalised(args)
+        return self._digest(args, self.behaviour(args, ctx))
+
+    def has_fingerprint(self, fingerprint: str, args: Arguments, ctx: ToolContext) -> bool:
+        """Whether an approval that was stored with this digest still counts."""
+        return fingerprint == self.fingerprint(args, ctx)
+
+    def behaviour(self, args: Arguments, ctx: ToolContext) -> object:
+        """JSON data that, with the name, schema and arguments, determines what the call does."""
+        return None
+
+    def descriptor(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "description": self.description,
+            "input_schema": self.input_schema,
+            "method": self.method,
+            "path": self.path,
+            "tags": list(self.tags),
+            "requires_approval": self.confirm,
+        }
+
+    def _digest(self, args: Arguments, behaviour: object) -> str:
+        facts = [self.name, self.input_schema, args, behaviour]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def _validator(self) -> ArgumentValidator:
+        return ArgumentValidator(self.input_schema)
+
+
+def normalised(args: Arguments) -> Arguments:
+    """A store or a client may reorder keys, or write 1.0 as 1."""
+    same: Arguments = json.loads(json.dumps(args, sort_keys=True), parse_float=_plain_number)
+    return same
+
+
+def _plain_number(text: str) -> int | float:
+    return int(Decimal(text)) if float(text).is_integer() else float(text)
