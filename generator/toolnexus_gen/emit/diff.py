@@ -80,7 +80,7 @@ def _tool_changes(before: Signature, after: Signature) -> _Found:
     if changed("wire") and before.get("arguments", {}).keys() == after.get("arguments", {}).keys():
         yield "other", "encoding-changed", "a media type, or an argument's place or style, changed"
     if changed("calling"):
-        yield "other", "settings-changed", "time-out, retries or projection changed"
+        yield "other", "settings-changed", "timeout, retries or projection changed"
     if changed("prose"):
         yield "other", "description-changed", "description changed"
 

@@ -154,7 +154,7 @@ async def _send_once(request: Request, limits: CallLimits) -> Response:
         ):
             return await attempt.read(reply, limits.max_bytes)
     except TimeoutError:
-        if stream := attempt.stream_so_far(f"the time-out of {limits.seconds:g} s"):
+        if stream := attempt.stream_so_far(f"the timeout of {limits.seconds:g} s"):
             return stream
         message = f"The call to {host} timed out after {limits.seconds:g} s."
         if not attempt.is_connected:

@@ -168,7 +168,7 @@ async def test_a_stream_gives_its_beginning_at_the_time_out():
     async with scripted(one_event) as server:
         result = await declare("POST", server.url, timeout=0.5).execute()
     assert (result.is_error, result.output) == (False, "data: x\n\n")
-    assert result.notes == ["The response is a stream. Reading stopped at the time-out of 0.5 s."]
+    assert result.notes == ["The response is a stream. Reading stopped at the timeout of 0.5 s."]
 
 
 async def test_a_stuck_api_starves_no_other_and_cancelling_frees_its_connections(upstream):
