@@ -7,6 +7,7 @@ from .adapters.mcp_import import import_mcp
 from .http.auth.schemes import AllOf, ApiKey, Basic, Bearer, OAuth2
 from .http.declare import HTTP_DEFAULT_TIMEOUT, http_tool
 from .http.endpoint import BaseUrl, Endpoint, Tls
+from .http.paging import Paging
 from .http.parameters import Body, Encoding, Param
 from .registry import Registry
 from .tools.context import ToolContext
@@ -29,6 +30,7 @@ __all__ = [
     "Endpoint",
     "Env",
     "OAuth2",
+    "Paging",
     "Param",
     "Registry",
     "Tls",

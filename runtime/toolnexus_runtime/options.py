@@ -23,6 +23,8 @@ class ServerOptions(TypedDict, total=False):
     schemas: Literal["declared", "portable"]
     schema_budget: int
     select: bool
+    semantic: bool
+    semantic_model: str | None
     max_result_chars: int
     max_request_bytes: int
     max_response_bytes: int

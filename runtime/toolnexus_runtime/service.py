@@ -13,7 +13,7 @@ from .gateway.audit import audit, to_stderr
 from .gateway.builtins import Builtin
 from .gateway.limits import Limits
 from .gateway.pipeline import Pipeline
-from .gateway.principal import Principal
+from .gateway.principal import LOCAL_CALLER, Principal
 from .options import ServerOptions, checked, made_from
 from .storage import default_store_path, open_store
 from .storage.claims import Claims
@@ -62,7 +62,9 @@ class Service:
         return catalog
 
     async def keep_house(self) -> None:
-        """Delete what has outlived its retention, now and from time to time."""
+        """Prepare search, and delete what has outlived its retention, now and from time to time."""
+        if self.catalog_options.search:
+            self.catalog(LOCAL_CALLER).start()
         while self._sweeps:
             with suppress(StoreUnavailable):
                 for sweep in self._sweeps:

@@ -71,6 +71,16 @@ def _limit_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--client-approval", is_flag=True, help="Let a host's user approve, in an MCP form.")
 @click.option("--search", is_flag=True, help="List three tools that find and call the rest.")
 @click.option(
+    "--semantic", is_flag=True, help="Let --search rank by meaning too, with a local model."
+)
+@click.option(
+    "--semantic-model",
+    metavar="DIR",
+    envvar="TOOLNEXUS_SEMANTIC_MODEL",
+    show_envvar=True,
+    help="The model's folder, for a machine that cannot fetch it.",
+)
+@click.option(
     "--pin", "pinned", metavar="SEL", multiple=True, help="Tools that --search lists too."
 )
 @click.option(
@@ -107,6 +117,8 @@ def command(
         )
     if options["pinned"] and not options["search"]:
         raise click.UsageError("--pin needs --search. Without it every tool is listed.")
+    if options["semantic"] and not options["search"]:
+        raise click.UsageError("--semantic needs --search.")
     host = host or ("0.0.0.0" if public_host else "127.0.0.1")
     config = ServeConfig(
         load=partial(load_with_store, targets),

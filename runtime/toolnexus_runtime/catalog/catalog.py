@@ -17,7 +17,7 @@ from ..schemas.walk import JSONSchema, size_of
 from ..tools.builtin_names import CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOLS
 from ..tools.select import check_select
 from ..tools.selectors import SelectorError
-from ..tools.tool import Arguments, Effects, Tool
+from ..tools.tool import MAX_PAGES, Arguments, Effects, Tool
 from ..tools.toolset import ToolSet
 from .describe_tool import DescribeTool
 from .listing import SCHEMA_BUDGET, annotations_of, as_object, crowding_advice, provider_shape
@@ -36,6 +36,7 @@ _CALL_SCHEMA = {
             "description": "Arguments that match the tool's input schema.",
         },
         "select": _SELECT,
+        "max_pages": MAX_PAGES,
     },
     "required": ["name"],
     "additionalProperties": False,
@@ -49,6 +50,7 @@ class CatalogOptions:
     search: list only the tools that find, describe and call the others.
     pinned: selectors of tools that stay listed in search mode.
     schema_budget: the most bytes that a listed input schema may take.
+    semantic: rank a search by meaning too, with the model in the folder `semantic_model` if given.
     select: offer a JMESPath argument on every listed tool.
     """
 
@@ -58,6 +60,8 @@ class CatalogOptions:
     schema_budget: int = SCHEMA_BUDGET
     select: bool = False
     max_result_chars: int = 60_000
+    semantic: bool = False
+    semantic_model: str | None = None
 
     def __post_init__(self) -> None:
         if self.schemas not in ("declared", "portable"):
@@ -99,6 +103,9 @@ class Catalog:
         self._describe_name = self._unused(DESCRIBE_TOOL)
         self._call_name = self._unused(CALL_TOOL)
         self._renamings: dict[str, tuple[JSONSchema, dict[str, str]]] = {}
+
+    def start(self) -> None:
+        """Begin, in the background, whatever the first search would otherwise wait for."""
 
     def listing(self) -> list[dict[str, Any]]:
         """Tools in MCP's wire form. The list is shared: do not change it."""
@@ -153,11 +160,14 @@ class Catalog:
         call = self._call_validator.accept(given)
         if call["name"] == self._call_name:
             raise ArgumentError(f"'name' must be a tool that {self._search_name} found.")
-        return Route(call["name"], dict(call.get("arguments", {})), call.get("select"))
+        arguments, tool = dict(call.get("arguments", {})), self.registry.get(call["name"])
+        if "max_pages" in call and tool and tool.pages_argument:
+            arguments[tool.pages_argument] = call["max_pages"]
+        return Route(call["name"], arguments, call.get("select"))
 
     def _with_declared_keys(self, tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
         if tool.name not in self._renamings:
-            self._renamings[tool.name] = self._renaming(tool.input_schema)
+            self._renamings[tool.name] = self._renaming(tool.offered_schema)
         shown, originals = self._renamings[tool.name]
         return restored(given, shown, originals) if originals else given
 
@@ -212,7 +222,7 @@ class Catalog:
         return [tool for tool in self.registry if tool.name in names]
 
     def _entry(self, tool: Tool, fitter: Fitter) -> _Entry:
-        schema, is_cut = as_object(tool.input_schema), False
+        schema, is_cut = as_object(tool.offered_schema), False
         if self._is_portable:
             portable = PortableSchema(schema, all_aliases(schema))
             schema, is_cut = portable.schema, portable.is_cut

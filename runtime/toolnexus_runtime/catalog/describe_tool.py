@@ -23,7 +23,11 @@ def facts_of(tool: Tool) -> dict[str, Any]:
     facts: dict[str, Any] = {"effect": tool.effects.label}
     if tool.method:
         facts["http"] = f"{tool.method} {tool.path}"
-    return {**facts, "requires_approval": True} if tool.confirm else facts
+    if tool.may_ask:
+        facts["requires_approval"] = tool.confirm or "for some arguments"
+    if tool.returns:
+        facts["returns"] = tool.returns
+    return facts
 
 
 class DescribeTool(Tool):
@@ -61,11 +65,11 @@ class DescribeTool(Tool):
         answer: dict[str, Any] = {"name": tool.name}
         if path := args.get("path"):
             answer["path"] = path
-            key, schema = "schema", _part(tool.input_schema, path)
+            key, schema = "schema", _part(tool.offered_schema, path)
         else:
             answer["description"] = shortened(plain(tool.description), self._max_chars // 2)
             answer |= facts_of(tool)
-            key, schema = "input_schema", tool.input_schema
+            key, schema = "input_schema", tool.offered_schema
         text = compact({**answer, key: schema})
         if len(text) <= self._max_chars:
             return ToolResult(text)

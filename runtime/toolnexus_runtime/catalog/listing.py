@@ -45,13 +45,13 @@ def provider_shape(tool: Tool, provider: str, budget: int = SCHEMA_BUDGET) -> di
     if provider == "anthropic":
         return {**named, "input_schema": _accepted(tool, budget)}
     if provider == "gemini":
-        aliases = root_aliases(tool.input_schema)
-        return {**named, "parameters": _portable(tool.input_schema, aliases, budget)}
+        aliases = root_aliases(tool.offered_schema)
+        return {**named, "parameters": _portable(tool.offered_schema, aliases, budget)}
     raise ValueError(f"There is no shape '{provider}'. Use openai, anthropic or gemini.")
 
 
 def _accepted(tool: Tool, budget: int) -> JSONSchema:
-    schema = tool.input_schema
+    schema = tool.offered_schema
     if not _REFUSED_AT_THE_ROOT.isdisjoint(schema):
         return _portable(schema, {}, budget)
     return Fitter().fit(as_object(schema), budget).schema

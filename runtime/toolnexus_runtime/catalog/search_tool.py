@@ -69,7 +69,7 @@ class SearchTools(Tool):
 
     def _entry(self, tool: Tool) -> dict[str, Any]:
         if tool.name not in self._entries:
-            schema, is_cut = self._fitter.fit(tool.input_schema, _SCHEMA_BUDGET)
+            schema, is_cut = self._fitter.fit(tool.offered_schema, _SCHEMA_BUDGET)
             self._entries[tool.name] = {
                 "name": tool.name,
                 "description": shortened(plain(tool.description), _LONGEST_SUMMARY),

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..extras import require_extra
 from .store import Store
 
 StoreLike = Store | str | os.PathLike[str]
@@ -21,11 +22,9 @@ def open_store(location: StoreLike) -> Store:
         return SqliteStore(Path(location))
     if scheme not in ("postgresql", "postgres"):
         raise ValueError(f"A store is a file's path or a postgresql:// URL, not a {scheme}:// URL.")
-    try:
-        from .postgres import PostgresStore
-    except ImportError:
-        message = "A PostgreSQL store needs psycopg: install toolnexus-gen's `postgres` extra."
-        raise ValueError(message) from None
+    require_extra("postgres", "psycopg", "A PostgreSQL store")
+    from .postgres import PostgresStore
+
     return PostgresStore(str(location))
 
 

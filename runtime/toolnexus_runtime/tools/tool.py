@@ -17,6 +17,8 @@ from .result import ToolResult
 
 Arguments = Mapping[str, Any]
 
+MAX_PAGES = {"type": "integer", "description": "Join the items of up to this many pages."}
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Effects:
@@ -48,6 +50,10 @@ class Tool(ABC):
     path: str | None = None
     # Selectors of the tools that an approved call of this one may call without asking again.
     covers: tuple[str, ...] = ()
+    # A compact sketch of what a successful call gives back.
+    returns: str | None = None
+    # For a tool that pages, the name under which a caller asks for several pages at once.
+    pages_argument: str | None = None
 
     def __init__(
         self,
@@ -70,6 +76,19 @@ class Tool(ABC):
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}>"
+
+    @property
+    def may_ask(self) -> bool:
+        """Whether some call of it needs a person's approval."""
+        return self.confirm
+
+    @cached_property
+    def offered_schema(self) -> JSONSchema:
+        """The input schema as a model is shown it, with the arguments that the gateway takes."""
+        if self.pages_argument is None:
+            return self.input_schema
+        properties = {**self.input_schema.get("properties", {}), self.pages_argument: MAX_PAGES}
+        return {**self.input_schema, "properties": properties}
 
     async def execute(
         self, args: Arguments | None = None, ctx: ToolContext | None = None

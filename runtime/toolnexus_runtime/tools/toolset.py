@@ -51,7 +51,7 @@ class ToolSet:
 
     def hosted(self) -> "ToolSet":
         """The tools that need no approval, for a host that cannot come back for a result."""
-        return ToolSet(tool for tool in self if not tool.confirm)
+        return ToolSet(tool for tool in self if not tool.may_ask)
 
     def hint_for(self, name: str) -> str:
         """The names that a misspelt one may stand for, as the end of a message."""
