@@ -73,8 +73,8 @@ def start(shop, database):
     """Starts server processes on the test's store, side by side."""
     with ExitStack() as stack:
 
-        def start_servers(count, *flags, env=None):
-            arguments = (PACKAGE, "--store", database.location, *flags)
+        def start_servers(count, *flags, env=None, package=PACKAGE):
+            arguments = (package, "--store", database.location, *flags)
             variables = shop.env | TOKENS | (env or {})
             servers = [Server(*arguments, env=variables) for _ in range(count)]
             for server in servers:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .document.sources import is_url
+from .document.values import as_list
 from .options import Options, parse_options
 from .problems import GenerationError
 
@@ -55,8 +56,14 @@ def _on_top(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     for selector, rule in rules[1].items():
         earlier = merged.pop(selector, {})
         both_are_tables = isinstance(rule, dict) and isinstance(earlier, dict)
-        merged[selector] = earlier | rule if both_are_tables else rule
+        merged[selector] = _joined(earlier, rule) if both_are_tables else rule
     return shared | own | {"tools": merged}
+
+
+def _joined(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """One selector's tables. Conditions and budgets add up, so that no shared one is lost."""
+    both = shared.keys() & own.keys() & {"confirm_when", "deny_when", "budget"}
+    return shared | own | {key: [*as_list(shared[key]), *as_list(own[key])] for key in both}
 
 
 def _api(values: dict[str, Any], path: Path, source: str, output: Path | None) -> ApiConfig:

@@ -28,6 +28,11 @@ class Rule(BaseModel):
     hide: list[str] = []
     pin: dict[str, JsonValue] = {}
     select: str | None = None
+    # `Rules.of` reads these, and names what is wrong with them.
+    confirm_when: Any = None
+    deny_when: Any = None
+    budget: Any = None
+    message: str | None = None
 
 
 class Options(BaseModel):

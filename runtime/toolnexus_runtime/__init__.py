@@ -13,6 +13,7 @@ from .registry import Registry
 from .tools.context import ToolContext
 from .tools.function import define_tool
 from .tools.result import Attachment, ToolResult
+from .tools.rules import Budget, Condition
 from .tools.tool import Effects, Tool
 from .tools.variables import Env
 
@@ -25,6 +26,8 @@ __all__ = [
     "Basic",
     "Bearer",
     "Body",
+    "Budget",
+    "Condition",
     "Effects",
     "Encoding",
     "Endpoint",

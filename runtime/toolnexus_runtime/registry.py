@@ -1,6 +1,5 @@
 """The tools of a package, and the way to call them from code."""
 
-import sys
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -40,10 +39,6 @@ class Registry(ToolSet):
 
     @cached_property
     def _pipeline(self) -> "Pipeline":
-        from .gateway.limits import Limits
-        from .gateway.pipeline import Pipeline
+        from .gateway.local import local_pipeline
 
-        # A program's own code sets its own pace.
-        return Pipeline(
-            self, limits=Limits(max_calls=sys.maxsize, max_calls_per_caller=sys.maxsize)
-        )
+        return local_pipeline(self)

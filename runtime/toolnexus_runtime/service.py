@@ -1,9 +1,7 @@
 """The gateway with its store and options: all that a server is, apart from its transport."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
 
 from .approvals.idempotency import IdempotencyKeys
 from .approvals.resume_tool import ResumeApproval
@@ -14,8 +12,9 @@ from .gateway.builtins import Builtin
 from .gateway.limits import Limits
 from .gateway.pipeline import Pipeline
 from .gateway.principal import LOCAL_CALLER, Principal
+from .gateway.startup import check_tools, default_store
 from .options import ServerOptions, checked, made_from
-from .storage import default_store_path, open_store
+from .storage import open_store
 from .storage.claims import Claims
 from .storage.store import Store, StoreFormatError, StoreUnavailable
 from .tools.toolset import ToolSet
@@ -38,10 +37,13 @@ class Service:
         self.limits = made_from(options, Limits)
         self.catalog_options = made_from(options, CatalogOptions)
         self.client_approval = options.get("client_approval", False)
-        for selectors in (self.catalog_options.pinned, *(t.covers for t in tools if t.covers)):
-            tools.subset(selectors)  # Raises for a selector that matches nothing.
-        self.pipeline = Pipeline(
+        tools.subset(self.catalog_options.pinned)  # Raises for a selector that matches nothing.
+        check_tools(tools)
+        self.store = open_store(options.get("approvals") or default_store(tools))
+        key_store = open_store(options.get("idempotency") or self.store)
+        self.pipeline = pipeline = Pipeline(
             tools,
+            self.store,
             limits=self.limits,
             catalog=self.catalog_options,
             credentials=options.get("credentials"),
@@ -49,11 +51,14 @@ class Service:
         if sink := options.get("audit", to_stderr):
             audit(self.pipeline.events, sink)
         self.claims = Claims(self.limits.lease_seconds)
+        self.approvals = ApprovalService(pipeline, self.store, self.claims, lookup)
+        keys = IdempotencyKeys(key_store, self.claims, self.limits, self.approvals)
+        pipeline.approvals, pipeline.idempotency = self.approvals, keys
+        self._sweeps = [self.approvals.records.sweep, keys.sweep, pipeline.budgets.sweep]
         self.stores: list[Store] = []
-        self.approvals: ApprovalService | None = None
-        self._sweeps: list[Callable[[], Awaitable[None]]] = []
-        if rest or any(tool.confirm for tool in tools):
-            self._add_approvals(options, lookup)
+        if rest or lookup or any(tool.may_ask or tool.rules.budget for tool in tools):
+            self.stores = list(dict.fromkeys([self.store, key_store]))
+            self._add_builtin(ResumeApproval(self.approvals))
         self.store_faults = self._check_stores()
 
     def catalog(self, principal: Principal) -> Catalog:
@@ -65,7 +70,7 @@ class Service:
         """Prepare search, and delete what has outlived its retention, now and from time to time."""
         if self.catalog_options.search:
             self.catalog(LOCAL_CALLER).start()
-        while self._sweeps:
+        while self.stores:
             with suppress(StoreUnavailable):
                 for sweep in self._sweeps:
                     await sweep()
@@ -73,8 +78,7 @@ class Service:
 
     def stop_waiting(self) -> None:
         """Answer the calls that only wait for a decision, so that they do not hold up an exit."""
-        if self.approvals:
-            self.approvals.watcher.is_stopping = True
+        self.approvals.watcher.is_stopping = True
 
     async def finish(self) -> None:
         """Wait for the calls that were claimed in a store, then disconnect from the stores."""
@@ -83,18 +87,6 @@ class Service:
                 await self.claims.drain()
         for store in self.stores:
             await asyncio.to_thread(store.close)
-
-    def _add_approvals(self, options: ServerOptions, lookup: CallerLookup | None) -> None:
-        pipeline = self.pipeline
-        store = open_store(options.get("approvals") or _default_store(pipeline.tools))
-        key_store = open_store(options.get("idempotency") or store)
-        self.stores = list(dict.fromkeys([store, key_store]))
-        pipeline.approvals = self.approvals = ApprovalService(pipeline, store, self.claims, lookup)
-        pipeline.idempotency = keys = IdempotencyKeys(
-            key_store, self.claims, self.limits, self.approvals
-        )
-        self._add_builtin(ResumeApproval(self.approvals))
-        self._sweeps += [self.approvals.records.sweep, keys.sweep]
 
     def _add_builtin(self, builtin: Builtin) -> None:
         name = builtin.tool.name
@@ -114,8 +106,3 @@ class Service:
                 faults.append(error.cause)
             store.close()
         return faults
-
-
-def _default_store(tools: ToolSet) -> Path:
-    # A registry has no path. Its names keep two apps in one folder from seeing each other's calls.
-    return default_store_path("app", [str(Path.cwd()), *tools.names()])

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 import urllib.request
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -44,6 +44,7 @@ class Service:
     url: str
     token: str
     folder: Path
+    variables: dict = field(default_factory=dict)
 
     def fetch(self, path):
         """What the service itself says, with no tool in between."""
@@ -106,6 +107,10 @@ def gitea_server():
         web = ["sh", "-c", 'trap : TERM; "$@" 3<&0 </dev/null; exit', "sh", *gitea, "web"]
         with _process(web, stdin=listener, **options):
             service = Service(f"http://127.0.0.1:{port}", token, home)
+            service.variables = {
+                "GITEA_TOOLS_BASE_URL": f"{service.url}/api/v1",
+                "GITEA_TOOLS_AUTH_AUTHORIZATION_HEADER_TOKEN": f"token {token}",
+            }
             service.fetch("/api/healthz")
             yield service
 

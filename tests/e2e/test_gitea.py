@@ -41,11 +41,7 @@ def package(gitea, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def variables(gitea):
-    return {
-        "GITEA_URL": gitea.url,
-        "GITEA_TOOLS_BASE_URL": f"{gitea.url}/api/v1",
-        TOKEN_VARIABLE: f"token {gitea.token}",
-    }
+    return gitea.variables | {"GITEA_URL": gitea.url}
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,18 @@ def test_the_exported_names():
     assert set(toolnexus_runtime.__all__) == {
         *("http_tool", "define_tool", "import_mcp", "Registry", "HTTP_DEFAULT_TIMEOUT"),
         *("Tool", "ToolContext", "ToolResult", "Attachment", "Effects"),
-        *("BaseUrl", "Endpoint", "Tls", "Env", "Param", "Body", "Encoding", "Paging"),
+        *(
+            "BaseUrl",
+            "Endpoint",
+            "Tls",
+            "Env",
+            "Param",
+            "Body",
+            "Encoding",
+            "Paging",
+            "Budget",
+            "Condition",
+        ),
         *("ApiKey", "Bearer", "Basic", "OAuth2", "AllOf"),
     }
     assert all(hasattr(toolnexus_runtime, name) for name in toolnexus_runtime.__all__)

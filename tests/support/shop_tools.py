@@ -9,7 +9,7 @@ BASE_URL = BaseUrl(env="SHOP_TOOLS_BASE_URL")
 ORDER = os.environ.get("SHOP_ORDER_PATH", "/orders/{order_id}")
 
 
-def declare(name, method, path, confirm=False, timeout=None, **more):
+def declare(name, method, path, confirm=False, timeout=None, rules=None, **more):
     schema = {
         "type": "object",
         "properties": {"order_id": {"type": "string"}, **more},
@@ -26,6 +26,7 @@ def declare(name, method, path, confirm=False, timeout=None, **more):
         timeout=timeout,
         confirm=confirm,
         tags=["orders" if path.startswith(ORDER) else "other"],
+        **rules or {},
     )
 
 

@@ -69,7 +69,7 @@ async function definitionsOf(
       return client.waitForApproval(outcome.approval_id, { seconds, signal });
     }),
   ]);
-  if (tools.some((tool) => tool.requires_approval)) {
+  if (tools.some((tool) => tool.approval !== "never")) {
     const resume = define(RESUME.description, RESUME.schema, (args, signal) =>
       client.waitForApproval(String(args.approval_id), { seconds, signal }),
     );

@@ -10,6 +10,8 @@ export interface Tool {
   tags: string[];
   effect: "read" | "write" | "destructive";
   requires_approval: boolean;
+  /** `conditional`: a rule decides by the arguments. */
+  approval: "never" | "always" | "conditional";
 }
 
 interface Ids {

@@ -17,6 +17,7 @@ from toolnexus_runtime.approvals.views import approval_view
 from toolnexus_runtime.gateway.audit import audit, to_stderr
 from toolnexus_runtime.gateway.limits import Limits
 from toolnexus_runtime.gateway.pipeline import Pipeline
+from toolnexus_runtime.gateway.policy import ALWAYS
 from toolnexus_runtime.gateway.principal import APPROVER_SCOPE, Principal
 from toolnexus_runtime.storage.claims import Claims
 from toolnexus_runtime.text import timestamp
@@ -73,7 +74,7 @@ def command(
     reviewer = Principal(f"terminal:{_user_name()}", {APPROVER_SCOPE})
     with reported(approval_stale=_EDIT_ADVICE), closing(open_store(location)) as opened:
         opened.check()
-        pipeline = Pipeline(registry, limits=_AS_KEPT)
+        pipeline = Pipeline(registry, opened, limits=_AS_KEPT)
         audit(pipeline.events, to_stderr)
         service = ApprovalService(pipeline, opened, Claims(_AS_KEPT.lease_seconds), serving=False)
         if action == "list":
@@ -138,6 +139,11 @@ def _print_one(approval: Approval, as_json: bool) -> None:
         return click.echo(json.dumps(view, indent=2))
     # Indented, so that no argument can pass for a line of ours.
     blocks = [_heading(approval), _indented(approval.proposal.request)]
+    if approval.rule not in (None, ALWAYS):
+        blocks += [
+            "It asks because of:",
+            _indented(f"{approval.rule}\n{approval.message or ''}".strip()),
+        ]
     if decision := approval.decision:
         verb = "Edited and approved" if decision.edit else "Approved"
         blocks.append(f"{verb if decision.approved else 'Denied'} by {decision.decided_by}.")

@@ -3,21 +3,28 @@
 import asyncio
 import json
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
-from toolnexus_runtime import Registry, ToolContext, ToolResult
+from toolnexus_runtime import ToolContext, ToolResult
 from toolnexus_runtime.catalog import present
+from toolnexus_runtime.errors import Refusal
 from toolnexus_runtime.gateway.call import LIBRARY, Call
+from toolnexus_runtime.gateway.inner_calls import result_of
+from toolnexus_runtime.gateway.local import local_pipeline
 from toolnexus_runtime.gateway.pipeline import Pipeline
+from toolnexus_runtime.gateway.policy import ALWAYS
 from toolnexus_runtime.gateway.principal import LOCAL_CALLER
+from toolnexus_runtime.storage import open_store
 from toolnexus_runtime.tools.context import MAX_RESPONSE_BYTES
 
 from ..terminal import printable
 from .failures import reported
 from .packages import load_registry
+from .stores import default_store, store_option
 
 
 @click.command("call")
@@ -27,7 +34,7 @@ from .packages import load_registry
 @click.option(
     "--dry-run",
     is_flag=True,
-    help="Print the exact request, with secrets masked, and send nothing.",
+    help="Print the exact request, with secrets masked, and what the rules decide. Send nothing.",
 )
 @click.option(
     "--save", type=click.Path(dir_okay=False, path_type=Path), help="Write the result to this file."
@@ -45,6 +52,7 @@ from .packages import load_registry
     metavar="N",
     help="[16 MiB]",
 )
+@store_option
 def command(
     target: str,
     name: str,
@@ -53,14 +61,18 @@ def command(
     save: Path | None,
     timeout: float | None,
     max_response_bytes: int,
+    store: str | None,
 ) -> None:
     """Call TOOL with a JSON object of arguments, or with - to read that from stdin."""
     args = _parse(sys.stdin.read() if arguments == "-" else arguments)
-    registry = load_registry([target])
     ctx = ToolContext(timeout=timeout, max_response_bytes=max_response_bytes)
-    if dry_run:
-        return _show_request(registry, name, args, ctx)
-    result = asyncio.run(registry.call(name, args, ctx))
+    call = Call(name, args, LOCAL_CALLER, LIBRARY, context=ctx)
+    registry = load_registry([target])
+    with reported(), closing(open_store(store or default_store([target]))) as opened:
+        pipeline = local_pipeline(registry, opened)
+        if dry_run:
+            return _show_request(pipeline, call, ctx)
+        result = asyncio.run(result_of(pipeline, call))
     if result.error_kind == "approval-required":
         result.output += (
             f" See its request with --dry-run, or call it through `toolnexus-gen serve {target}`."
@@ -80,14 +92,22 @@ def _parse(text: str) -> dict[str, Any]:
     return args
 
 
-def _show_request(registry: Registry, name: str, args: dict[str, Any], ctx: ToolContext) -> None:
-    pipeline = Pipeline(registry)
-    call = pipeline.open(Call(name, args, LOCAL_CALLER, LIBRARY), "dry-run")
-    with reported():
-        tool, verdict = pipeline.prepare(call)
-        click.echo(printable(tool.preview(call.arguments, ctx)))
+def _show_request(pipeline: Pipeline, call: Call, ctx: ToolContext) -> None:
+    try:
+        tool, verdict = pipeline.prepare(pipeline.open(call, "dry-run"))
+    except Refusal as refusal:
+        if refusal.kind == "policy-denied":
+            click.echo("Decision: deny", err=True)
+        raise
+    click.echo(printable(tool.preview(call.arguments, ctx)))
+    lines = [f"Decision: {verdict.action}"]
     if verdict.action == "ask":
-        click.echo("A real call needs a person's approval.", err=True)
+        rule = "" if verdict.rule == ALWAYS else f" The rule is `{verdict.rule}`."
+        lines.append(
+            f"A real call needs a person's approval.{rule} {verdict.message or ''}".strip()
+        )
+    lines += [f"It would spend {one.amount:.15g} of {one.label}." for one in verdict.charges]
+    click.echo(printable("\n".join(lines)), err=True)
 
 
 def _show_result(result: ToolResult, save: Path | None) -> None:

@@ -22,3 +22,5 @@ def command(targets: tuple[str, ...], as_json: bool) -> None:
         request = f"{tool.method} {tool.path}" if tool.method else "(function)"
         approval = "  [needs approval]" if tool.confirm else ""
         click.echo(printable(f"{tool.name:<{column}}  {' '.join(request.split())}{approval}"))
+        for line in tool.rules.lines():
+            click.echo(printable(f"{'':<{column}}    {' '.join(line.split())}"))

@@ -188,7 +188,7 @@ def _announce(
     for fault in service.store_faults:
         lines.append(f"Warning: {fault}. Calls that need it are refused meanwhile.")
     tools = service.pipeline.tools
-    guarded = sum(tool.confirm for tool in tools)
+    guarded = sum(tool.may_ask for tool in tools)
     if guarded:
         store = " --store ..." if config.store else ""
         lines.append(f"Decide:    toolnexus-gen approvals {' '.join(targets)}{store}")

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from toolnexus_runtime.tools.rules import Rules
+
 from .signatures import Signature
 
 Severity = Literal["safety", "breaking", "other"]
@@ -64,6 +66,8 @@ def _tool_changes(before: Signature, after: Signature) -> _Found:
     if changed("confirm"):
         detail = "now needs approval" if after.get("confirm") else "no longer needs approval"
         yield "safety", "approval-changed", detail
+    if changed("rules"):
+        yield from _rule_changes(*(Rules.of(**one.get("rules", {})) for one in (before, after)))
     if changed("server"):
         yield "safety", "url-changed", f"base URL changed {both('server')}"
     if changed("operation"):
@@ -83,6 +87,14 @@ def _tool_changes(before: Signature, after: Signature) -> _Found:
         yield "other", "settings-changed", "timeout, retries or projection changed"
     if changed("prose"):
         yield "other", "description-changed", "description changed"
+
+
+def _rule_changes(before: Rules, after: Rules) -> _Found:
+    old, new = before.lines(), after.lines()
+    details = [f"rule removed: {line}" for line in old if line not in new]
+    details += [f"rule added: {line}" for line in new if line not in old]
+    for detail in details or ["a rule's message, order or budget name changed"]:
+        yield "safety", "rule-changed", detail
 
 
 def _argument_changes(before: dict[str, Any], after: dict[str, Any]) -> _Found:

@@ -91,6 +91,9 @@ def _http_tool(tool: Declaration, plan: Plan, writer: Writer) -> Call:
         "headers": plan.headers,
         "accept": tool.accept,
         "confirm": tool.confirm,
+        "confirm_when": _one_or_all([c if c.message else c.when for c in tool.rules.confirm_when]),
+        "deny_when": _one_or_all([c if c.message else c.when for c in tool.rules.deny_when]),
+        "budget": _one_or_all(list(tool.rules.budget)),
         "effects": None if tool.effects == Effects.of_method(tool.method) else tool.effects,
         "pinned": tool.pinned,
         "timeout": tool.timeout,
@@ -123,7 +126,11 @@ def _body(tool: Declaration) -> Body | str | None:
 
 def _auth(alternatives: list[tuple[Constant, ...]]) -> Any:
     options = [one[0] if len(one) == 1 else Call("AllOf", list(one), {}) for one in alternatives]
-    return options[0] if len(options) == 1 else options
+    return _one_or_all(options)
+
+
+def _one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values
 
 
 def _default_auth(plan: Plan) -> Any:
@@ -190,7 +197,7 @@ def _readme(plan: Plan, package: str, modules: dict[str, list[Declaration]]) -> 
             "module": f"{module}.py",
             "request": _markdown(tool.key),
             "effect": tool.effects.label,
-            "approval": "yes" if tool.confirm else "no",
+            "approval": _approval(tool),
         }
         for module, members in modules.items()
         for tool in members
@@ -201,6 +208,11 @@ def _readme(plan: Plan, package: str, modules: dict[str, list[Declaration]]) -> 
     ]
     title = _markdown(plan.title or "API")
     return _fill("README.md.jinja", title=title, package=package, variables=variables, tools=tools)
+
+
+def _approval(tool: Declaration) -> str:
+    always = ["yes"] if tool.confirm else []
+    return _markdown("; ".join([*always, *tool.rules.lines()])) or "no"
 
 
 def _markdown(text: str) -> str:

@@ -39,6 +39,7 @@ def _signature(
         "credentials": " or ".join(credentials),
         "headers": plan.headers and plan.headers.value,
         "confirm": tool.confirm,
+        "rules": tool.rules.as_json(),
         "effect": tool.effects.label,
         "pinned": {
             n: f"${{{v.name}}}" if isinstance(v, Env) else v for n, v in tool.pinned.items()

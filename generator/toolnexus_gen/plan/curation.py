@@ -65,9 +65,9 @@ def choose(candidates: list[Candidate], options: Options) -> list[Candidate]:
 def _check_rule(selector: str, rule: Rule, matches: int) -> None:
     if rule.name is not None:
         if matches > 1:
-            raise _error(selector, f"sets a name, but matches {matches} tools.")
+            raise rule_error(selector, f"sets a name, but matches {matches} tools.")
         if not LEGAL_NAME.fullmatch(rule.name) or rule.name in BUILTIN_NAMES:
-            raise _error(
+            raise rule_error(
                 selector,
                 f"has the name '{rule.name}'. A name is up to {LONGEST_NAME} of a-z, 0-9 and _, "
                 f"starts with a letter, and is none of {', '.join(sorted(BUILTIN_NAMES))}.",
@@ -76,7 +76,7 @@ def _check_rule(selector: str, rule: Rule, matches: int) -> None:
         try:
             check_select(rule.select, trusted=True)
         except ArgumentError as error:
-            raise _error(selector, f"cannot be used: {error}") from None
+            raise rule_error(selector, f"cannot be used: {error}") from None
 
 
 class Pins:
@@ -112,7 +112,7 @@ class Pins:
         for (selector, name), tools in self._lacking.items():
             if (selector, name) not in self._applied:
                 hint = suggestion(name, self._known[selector])
-                raise _error(selector, f"names '{name}', which none of its tools takes.{hint}")
+                raise rule_error(selector, f"names '{name}', which none of its tools takes.{hint}")
             if name in options.tools[selector].pin:
                 listed = ", ".join(tools[:5]) + (f" and {len(tools) - 5} more" if tools[5:] else "")
                 notes.append(f"The pin on '{name}' does not confine tools that lack it: {listed}.")
@@ -138,5 +138,5 @@ class Pins:
         return value
 
 
-def _error(selector: str, complaint: str) -> GenerationError:
+def rule_error(selector: str, complaint: str) -> GenerationError:
     return GenerationError(f"The rule for '{selector}' {complaint}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolnexus_runtime import Body, Effects, Param
+from toolnexus_runtime.tools.rules import Rules
 
 from .keywords import Schema
 
@@ -47,6 +48,7 @@ class Declaration:
     timeout: float | None = None
     retries: int = 0
     select: str | None = None
+    rules: Rules = field(default_factory=Rules)
 
     @property
     def key(self) -> str:

@@ -20,6 +20,7 @@ from .declarations import Constant, Declaration, Plan, Variable
 from .effects import EFFECTS, effects_of, needs_approval, reads_but_sounds_destructive
 from .flags import check_base_url, parse_headers
 from .names import LONGEST_NAME, assign_names
+from .rules import apply_rules
 from .schemas import SchemaGraph
 
 _NO_CREDENTIAL = (
@@ -62,6 +63,7 @@ def plan_package(
     for tool, schema in zip(tools, schemas, strict=True):
         tool.input_schema = schema
     _refuse_name_clashes(tools)
+    rule_notes = list(apply_rules(list(zip(chosen, tools, strict=True)), options, prefix))
 
     return Plan(
         title=api.title,
@@ -78,6 +80,7 @@ def plan_package(
             *credentials.notes,
             *([_NO_CREDENTIAL] if tools and not headers and not credentials.constants() else []),
             *pins.notes(options),
+            *rule_notes,
             *_base_path_note(addresses.main.written, base_url),
             *_deleting_reads_note(chosen, options),
         ],

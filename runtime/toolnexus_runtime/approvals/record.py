@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..gateway.call import Charge
 from ..gateway.principal import Principal
 from ..tools.result import ToolResult
 
@@ -45,6 +46,10 @@ class Approval:
     select: str | None
     created_at: float
     deadline: float
+    # The rule that asked, what it tells the reviewer, and what the call will spend if it runs.
+    rule: str | None = None
+    message: str | None = None
+    charges: tuple[Charge, ...] = ()
     decision: Decision | None = None
     result: ToolResult | None = None
 

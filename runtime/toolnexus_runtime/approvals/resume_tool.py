@@ -3,8 +3,7 @@
 from ..gateway.builtins import BuiltinTool
 from ..gateway.call import Call, Outcome
 from ..tools.builtin_names import RESUME_APPROVAL
-from ..tools.tool import Effects
-from ..tools.toolset import ToolSet
+from ..tools.tool import Effects, Tool
 from .service import ApprovalService
 
 DEFAULT_WAIT_SECONDS = 20
@@ -37,13 +36,11 @@ RESUME_TOOL = BuiltinTool(
 
 
 class ResumeApproval:
-    tool = RESUME_TOOL
+    tool: Tool = RESUME_TOOL
+    is_for_approvals = True
 
     def __init__(self, approvals: ApprovalService) -> None:
         self._approvals = approvals
-
-    def is_listed(self, tools: ToolSet) -> bool:
-        return any(tool.confirm for tool in tools)
 
     async def answer(self, call: Call) -> Outcome:
         seconds = min(

@@ -69,6 +69,9 @@ class ApprovalService:
             call_id=call.call_id,
             thread_id=call.thread_id,
             select=call.select,
+            rule=why.rule,
+            message=why.message,
+            charges=call.charges,
             created_at=now,
             deadline=now + self._limits.approval_seconds,
         )

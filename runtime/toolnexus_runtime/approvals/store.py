@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..gateway.call import Outcome
+from ..gateway.call import Charge, Outcome
 from ..gateway.limits import Limits
 from ..gateway.principal import Principal
 from ..results.serialise import result_from_data, result_to_data
@@ -16,7 +16,7 @@ from ..storage.sweeping import sweep
 from .record import Approval, Decision, Proposal
 
 _ID = re.compile(r"apr_[0-9a-f]{24}")
-_PARKED = ("tool", "surface", "run_id", "call_id", "thread_id", "select")
+_PARKED = ("tool", "surface", "run_id", "call_id", "thread_id", "select", "rule", "message")
 # A deadline counts from the moment it passes, whether or not any server is running.
 _STATUS = """CASE WHEN deadline > ? THEN status
     WHEN status IN ('pending', 'approved') THEN 'expired'
@@ -35,7 +35,8 @@ class ApprovalStore:
         caller = approval.caller
         parked = {name: getattr(approval, name) for name in _PARKED}
         parked["asked"] = asdict(approval.asked)
-        parked["caller"] = asdict(caller) | {"scopes": sorted(caller.scopes)}
+        parked["charges"] = approval.charges
+        parked["caller"] = caller.as_json()
         reply = await self.store.execute(
             """INSERT INTO toolnexus_approvals (id, caller, status, created_at, deadline, parked)
             SELECT ?, ?, 'pending', ?, ?, ? WHERE ? > (SELECT count(*) FROM toolnexus_approvals
@@ -153,6 +154,7 @@ def _approval(
 ) -> Approval:
     facts = json.loads(parked)
     facts |= {"asked": Proposal(**facts["asked"]), "caller": Principal(**facts["caller"])}
+    facts["charges"] = tuple(Charge(*charge) for charge in facts.get("charges", ()))
     return Approval(
         id=approval_id,
         status=status,

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from ..gateway.call import Outcome
+from ..gateway.policy import ALWAYS
 from ..text import timestamp
 from .record import Approval, Decision
 
@@ -20,9 +21,15 @@ def outcome_of(approval: Approval, cached: bool = False) -> Outcome:
         cached,
         approval.id,
         approval.status,
-        approval.decision.reason if approval.decision else None,
+        approval.decision.reason if approval.decision else _why_it_asks(approval),
         _edit_notes(approval),
     )
+
+
+def _why_it_asks(approval: Approval) -> str | None:
+    if approval.rule in (None, ALWAYS):
+        return approval.message
+    return f"The rule is `{approval.rule}`. {approval.message or ''}".strip()
 
 
 def _edit_notes(approval: Approval) -> tuple[str, ...]:
@@ -40,6 +47,8 @@ def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
         "caller": approval.caller.name,
         "tool": approval.tool,
         "arguments": approval.asked.arguments,
+        "rule": approval.rule,
+        "message": approval.message,
         "run_id": approval.run_id,
         "call_id": approval.call_id,
         "hint": f"{approval.caller.name} asks to call {approval.tool}.",

@@ -1,13 +1,14 @@
 """What each caller may use: its tools, and its credentials for the API."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from functools import lru_cache
-from typing import cast
+from typing import Any
 
 from ..catalog import Catalog, CatalogOptions
 from ..errors import Refusal
 from ..tools.context import MAX_RESPONSE_BYTES, ToolContext
+from ..tools.rules import Rules
 from ..tools.selectors import SelectorError
 from ..tools.tool import Tool
 from ..tools.toolset import ToolSet
@@ -24,12 +25,25 @@ class CallerTools:
     """One subset of the tools, shared by all the callers that have it."""
 
     def __init__(
-        self, tools: ToolSet, options: CatalogOptions | None, builtins: Mapping[str, Builtin]
+        self,
+        tools: ToolSet,
+        further_rules: Mapping[str, Rules],
+        options: CatalogOptions | None,
+        builtins: Mapping[str, Builtin],
     ) -> None:
         self.tools = tools
+        self._further_rules = further_rules
         self._builtins = builtins
-        listed = [one.tool for one in builtins.values() if one.is_listed(tools)]
+        may_ask = any(self.may_ask(tool) for tool in tools)
+        listed = [one.tool for one in builtins.values() if may_ask or not one.is_for_approvals]
         self.catalog = Catalog(tools, options, listed) if options else None
+
+    def rules_of(self, tool: Tool) -> Rules:
+        further = self._further_rules.get(tool.name)
+        return tool.rules + further if further else tool.rules
+
+    def may_ask(self, tool: Tool) -> bool:
+        return tool.confirm or bool(self.rules_of(tool).confirm_when)
 
     def get(self, name: str) -> Tool:
         tool = self.tools.get(name)
@@ -61,8 +75,9 @@ class Access:
         self._subsets = lru_cache(maxsize=256)(self._make_subset)
 
     def tools_of(self, principal: Principal) -> CallerTools:
+        rights: Any = principal.tools, principal.hosted, principal.read_only, principal.rules
         try:
-            return self._subsets(cast(Hashable, principal.tools), principal.hosted)
+            return self._subsets(*rights)
         except SelectorError:
             # The selector's own message suggests names, which this caller may not be meant to see.
             message = f"The tools that '{principal.name}' is given do not match this server's."
@@ -75,9 +90,21 @@ class Access:
             max_response_bytes=self._max_response_bytes,
         )
 
-    def _make_subset(self, selectors: Collection[str] | None, hosted: bool) -> CallerTools:
+    def _make_subset(
+        self, selectors: Collection[str] | None, hosted: bool, read_only: bool, rules: Any
+    ) -> CallerTools:
         tools = self.tools if selectors is None else self.tools.subset(selectors)
-        return CallerTools(tools.hosted() if hosted else tools, self._catalog, self.builtins)
+        further: dict[str, Rules] = {}
+        for selector, added in rules:
+            for name in self.tools.subset(selector).names():
+                further[name] = further.get(name, Rules()) + added
+        if hosted:
+            tools = ToolSet(
+                t for t in tools.hosted() if not further.get(t.name, Rules()).confirm_when
+            )
+        if read_only:
+            tools = ToolSet(tool for tool in tools if tool.effects.read_only)
+        return CallerTools(tools, further, self._catalog, self.builtins)
 
 
 async def _ask(hook: CredentialsHook, principal: Principal) -> Credentials:

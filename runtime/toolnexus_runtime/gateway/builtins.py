@@ -5,7 +5,6 @@ from typing import Protocol
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
 from ..tools.tool import Arguments, Tool
-from ..tools.toolset import ToolSet
 from .call import Call, Outcome
 
 
@@ -17,11 +16,9 @@ class BuiltinTool(Tool):
 
 
 class Builtin(Protocol):
-    @property
-    def tool(self) -> Tool: ...
-
-    def is_listed(self, tools: ToolSet) -> bool:
-        """Whether a caller that has these tools has any use for it."""
+    tool: Tool
+    # If so, it is listed only for callers whose calls may need approval.
+    is_for_approvals: bool
 
     async def answer(self, call: Call) -> Outcome:
         """`call` has been admitted and validated."""

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
@@ -17,6 +17,17 @@ LIBRARY = "library"
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{os.urandom(12).hex()}"
+
+
+class Charge(NamedTuple):
+    """What one call spends of one budget. `account` is the budget's key in the store."""
+
+    account: str
+    amount: float
+    limit: float
+    seconds: float
+    label: str
+    message: str | None
 
 
 @dataclass(slots=True)
@@ -42,6 +53,7 @@ class Call:
     parent: "Call | None" = None
     covered: Collection[str] = ()
     is_approved: bool = False
+    charges: tuple[Charge, ...] = ()
     slot: Slot = field(init=False, repr=False)
     activity: Activity = field(init=False, repr=False)
 
@@ -52,7 +64,10 @@ class Call:
 
 @dataclass(slots=True)
 class Outcome:
-    """Without a `result`, the call waits on its approval. A `cached` one comes from the store."""
+    """Without a `result`, the call waits on its approval. A `cached` one comes from the store.
+
+    `reason` is why the call waits, or what its reviewer said.
+    """
 
     tool: str
     run_id: str

@@ -50,8 +50,9 @@ class Activity:
         facts = self.facts
         if isinstance(error, Refusal):
             facts["outcome"] = error.kind
-            if "approval_id" in error.facts:
-                facts["approval_id"] = error.facts["approval_id"]
+            facts |= {
+                key: error.facts[key] for key in ("approval_id", "rule") if key in error.facts
+            }
         elif error is not None:
             facts["outcome"] = "internal-error" if isinstance(error, Exception) else "cancelled"
         facts["duration_ms"] = round((time.perf_counter() - self._started) * 1000, 1)

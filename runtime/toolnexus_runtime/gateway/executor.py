@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
 from ..tools.tool import Tool
+from .budgets import Budgets
 from .call import Call
 from .events import Step
 from .inner_calls import InnerCalls, Invoker
@@ -14,10 +15,21 @@ logger = logging.getLogger("toolnexus.gateway")
 
 
 class Executor:
-    def __init__(self, gateway: Invoker) -> None:
+    def __init__(self, gateway: Invoker, budgets: Budgets) -> None:
         self._gateway = gateway
+        self._budgets = budgets
 
     async def run(self, call: Call, tool: Tool, context: ToolContext) -> ToolResult:
+        """Raises `Refusal`, and has then done nothing, if a budget does not allow the call."""
+        if not call.charges:
+            return await self._execute(call, tool, context)
+        receipts = await self._budgets.spend(call)
+        result = await self._execute(call, tool, context)
+        if result.declined or not result.sent:
+            await self._budgets.give_back(receipts)
+        return result
+
+    async def _execute(self, call: Call, tool: Tool, context: ToolContext) -> ToolResult:
         """The result with its secrets masked, so that what is shown and what is stored agree."""
         inner = None
         if tool.source != "http":

@@ -5,16 +5,18 @@ from typing import Any, Protocol
 
 from ..catalog import CatalogOptions
 from ..errors import CallError, Refusal
+from ..storage.store import Store
 from ..tools.context import ToolContext
 from ..tools.tool import Tool
 from ..tools.toolset import ToolSet
 from .access import LONGEST_NAME, Access, CredentialsHook
 from .admission import Admission, Slot
+from .budgets import Budgets
 from .call import Call, Outcome
 from .events import Activity, Events, Step
 from .executor import Executor
 from .limits import Limits
-from .policy import Verdict, judge
+from .policy import ALWAYS, Verdict, judge
 
 
 class Approvals(Protocol):
@@ -28,11 +30,12 @@ class Idempotency(Protocol):
 
 
 class Pipeline:
-    """`approvals` and `idempotency` need a store. Without them, a call that must ask is refused."""
+    """Only budgets use the `store`. Until `approvals` is set, a call that must ask is refused."""
 
     def __init__(
         self,
         tools: ToolSet,
+        store: Store,
         *,
         limits: Limits | None = None,
         catalog: CatalogOptions | None = None,
@@ -48,7 +51,8 @@ class Pipeline:
             credentials=credentials,
             max_response_bytes=self.limits.max_response_bytes,
         )
-        self.executor = Executor(self)
+        self.budgets = Budgets(store)
+        self.executor = Executor(self, self.budgets)
         self.approvals: Approvals | None = None
         self.idempotency: Idempotency | None = None
 
@@ -98,10 +102,19 @@ class Pipeline:
 
     def judge(self, call: Call, tool: Tool) -> Verdict:
         """Allow or ask. A denial is raised, so that no approval can override it."""
-        verdict = judge(call, tool)
+        verdict = judge(call, tool, self.access.tools_of(call.principal).rules_of(tool))
+        call.charges = verdict.charges
+        if verdict.rule is not None:
+            call.activity.facts["rule"] = verdict.rule
         call.activity.emit(Step.JUDGED)
         if verdict.action == "deny":
-            raise Refusal("policy-denied", str(verdict.message), tool=tool.name)
+            message = (
+                f"The call was not run: the rule `{verdict.rule}` denies it. {verdict.message or ''}"
+            ).strip() + (
+                " No approval can allow it, so do not repeat it. Use arguments that the rule "
+                "allows if they serve the task, or tell the user."
+            )
+            raise Refusal("policy-denied", message, tool=tool.name, rule=verdict.rule)
         return verdict
 
     def _route(self, call: Call) -> Tool:
@@ -130,6 +143,8 @@ class Pipeline:
         if self.approvals is not None and call.parent is None:
             return await self.approvals.submit(call, tool, context, verdict)
         message = f"'{tool.name}' needs a person's approval, so it was not run."
+        if verdict.rule != ALWAYS:
+            message += f" The rule is `{verdict.rule}`. {verdict.message or ''}".rstrip()
         if call.parent is not None:
             message += (
                 f" '{call.parent.tool}' can call it only if it needs approval itself and names it "

@@ -1,20 +1,74 @@
-"""Whether a call may run: allow, ask a person, or deny."""
+"""Whether a call may run: allow, ask a person, or deny. What cannot be evaluated never allows."""
 
+import hashlib
+import json
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from ..rules.evaluation import expression
+from ..rules.syntax import RuleError
+from ..tools.rules import Budget, Condition, Rules
 from ..tools.tool import Tool
-from .call import Call
+from .call import Call, Charge
+
+# The name of the rule that `confirm=True` stands for.
+ALWAYS = "confirm"
 
 
 class Verdict(NamedTuple):
     action: Literal["allow", "ask", "deny"]
     rule: str | None = None
     message: str | None = None
+    charges: tuple[Charge, ...] = ()
 
 
-_ALLOW, _ASK = Verdict("allow"), Verdict("ask")
+_ALLOW, _ASK = Verdict("allow"), Verdict("ask", ALWAYS)
 
 
-def judge(call: Call, tool: Tool) -> Verdict:
+def judge(call: Call, tool: Tool, rules: Rules) -> Verdict:
     """`call.arguments` have been repaired and validated."""
-    return _ASK if tool.confirm else _ALLOW
+    if not rules:
+        return _ASK if tool.confirm else _ALLOW
+    case = _Case(call, tool)
+    if denial := case.first_to_hold(rules.deny_when):
+        return Verdict("deny", f"deny_when: {denial.when}", denial.message)
+    charges = []
+    for budget in rules.budget:
+        try:
+            charges.append(case.charge(budget))
+        except RuleError as error:
+            return Verdict("deny", f"budget: {budget}", f"Its total cannot be evaluated: {error}.")
+    if question := case.first_to_hold(rules.confirm_when):
+        return Verdict("ask", f"confirm_when: {question.when}", question.message, tuple(charges))
+    return (_ASK if tool.confirm else _ALLOW)._replace(charges=tuple(charges))
+
+
+class _Case:
+    def __init__(self, call: Call, tool: Tool) -> None:
+        self._caller = call.principal.name
+        caller = {"name": self._caller, "scopes": sorted(call.principal.scopes)}
+        self._facts = call.arguments, caller, list(tool.spread_names(call.arguments))
+
+    def first_to_hold(self, conditions: Iterable[Condition]) -> Condition | None:
+        for condition in conditions:
+            try:
+                if expression(condition.when).holds(*self._facts):
+                    return condition
+            except RuleError as error:
+                message = f"It cannot be evaluated for this call, so it applies: {error}."
+                return Condition(
+                    condition.when, message=f"{message} {condition.message or ''}".strip()
+                )
+        return None
+
+    def charge(self, budget: Budget) -> Charge:
+        amount = expression(budget.total).amount(*self._facts) if budget.total else 1
+        # Not the limit, so that changing it forgets nothing that was spent.
+        identity = [
+            budget.name,
+            budget.total,
+            budget.seconds,
+            None if budget.shared else self._caller,
+        ]
+        account = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
+        return Charge(account, amount, budget.limit, budget.seconds, str(budget), budget.message)

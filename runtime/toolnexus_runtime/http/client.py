@@ -50,6 +50,7 @@ class Response:
     body: bytes
     stopped_by: str | None = None
     redirected: bool = False
+    retried: bool = False
     elsewhere: bool = False
 
 

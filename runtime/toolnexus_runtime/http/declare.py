@@ -1,7 +1,7 @@
 """`http_tool`: one HTTP endpoint as a tool."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -9,12 +9,14 @@ from ..errors import ArgumentError
 from ..schemas.walk import JSONSchema
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
+from ..tools.rules import Budgets, Conditions
 from ..tools.select import check_select
 from ..tools.tool import Arguments, Effects, Tool
 from ..tools.variables import Variables
 from .auth.schemes import Auth, alternatives_of
 from .endpoint import BaseUrl, Endpoint
 from .fingerprint import as_data
+from .paging import Paging
 from .parameters import FORM, MULTIPART, Body, Param, is_json
 from .request import build_request
 from .template import SAFE_METHODS, Operation, RequestTemplate
@@ -50,6 +52,8 @@ class HttpTool(Tool):
         result_mode: str,
         select: str | None,
         retries: int,
+        paging: Paging | None,
+        returns: str | None,
         **options: Any,
     ) -> None:
         super().__init__(**options)
@@ -60,6 +64,12 @@ class HttpTool(Tool):
         self.result_mode = result_mode
         self.select = select
         self.retries = retries
+        self.paging = paging
+        self.returns = returns
+        if paging is not None:
+            self.pages_argument = "max_pages"
+            while self.pages_argument in self.input_schema.get("properties", ()):
+                self.pages_argument = f"result_{self.pages_argument}"
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
         return await _exchange()(self, args, ctx)
@@ -69,6 +79,13 @@ class HttpTool(Tool):
         if body is None or body.whole or not is_json(body.media_type):
             return False
         return self.declaration.param(argument).location == "body"
+
+    def spread_names(self, args: Arguments) -> Iterator[str]:
+        return self.declaration.spread_names(args)
+
+    def descriptor(self) -> dict[str, Any]:
+        more = {"paging": self.paging and self.paging.as_json(), "returns": self.returns}
+        return super().descriptor() | {key: value for key, value in more.items() if value}
 
     def preview(self, args: Arguments, ctx: ToolContext) -> str:
         variables = Variables(ctx.credentials, masked=True)
@@ -99,6 +116,11 @@ def http_tool(
     confirm: bool = False,
     effects: Effects | None = None,
     tags: Iterable[str] = (),
+    confirm_when: Conditions = None,
+    deny_when: Conditions = None,
+    budget: Budgets = None,
+    paging: Paging | None = None,
+    returns: str | None = None,
 ) -> Tool:
     """Declare an HTTP endpoint as a tool.
 
@@ -114,6 +136,10 @@ def http_tool(
     select: a JMESPath expression that is applied to a JSON result.
     retries: further attempts after a passing fault, for idempotent calls only.
     confirm: whether a person must approve each call.
+    confirm_when, deny_when: CEL conditions under which a call needs approval, or is refused.
+    budget: how many calls, or how much of a total, a caller may spend in a period.
+    paging: how a read gives its items a page at a time.
+    returns: a sketch of the reply, for a model that writes a `select` or a script.
     """
     method = method.upper()
     effects = effects or Effects.of_method(method)
@@ -123,6 +149,8 @@ def http_tool(
         raise ValueError(f"{name}: result_mode must be text, json or status+text.")
     if retries and not (effects.idempotent or effects.read_only):
         raise ValueError(f"{name}: retries need an idempotent call. If this is one, set effects.")
+    if paging and not effects.read_only:
+        raise ValueError(f"{name}: only reads are paged. If this is one, set effects.")
     if select:
         _check_select(name, select)
     if isinstance(url, BaseUrl):
@@ -151,6 +179,11 @@ def http_tool(
         confirm=confirm,
         effects=effects,
         tags=tags,
+        confirm_when=confirm_when,
+        deny_when=deny_when,
+        budget=budget,
+        paging=paging,
+        returns=returns,
     )
 
 

@@ -48,6 +48,8 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
             )
     else:
         result = result_of(response, tool.result_mode, tool.select)
+        is_only_answer = not response.redirected and not response.retried
+        result.declined = 400 <= response.status < 500 and is_only_answer
         if response.status in (401, 403):
             result.output += _credential_advice(declared, request, response, variables)
         if result.is_error and request.method not in SAFE_METHODS:
@@ -70,6 +72,7 @@ async def _send_with_retries(
             if not error.retryable or not _has_time_for(pause, limits):
                 raise
         else:
+            response.retried = sent
             if response.status not in _RETRYABLE_STATUSES:
                 return response
             sent, pause = True, max(pause, _retry_after(response))

@@ -5,17 +5,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
+from urllib.parse import unquote
 
 from ..tools.tool import Effects
 from .auth.schemes import Alternatives
 from .endpoint import BaseUrl
-from .parameters import Body, Param
+from .paging import Paging
+from .parameters import Body, Encoding, Param
 from .reserved_names import ReservedNames, names_in
 
 SAFE_METHODS = ("GET", "HEAD")
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 IN_PATH, IN_QUERY, IN_BODY = Param("path"), Param("query"), Param("body")
+_WHOLE = Encoding(explode=False)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,23 @@ class RequestTemplate:
         if argument in self._placeholders:
             return IN_PATH
         return IN_BODY if self.body else IN_QUERY
+
+    def spread_names(self, args: Mapping[str, Any]) -> Iterator[str]:
+        """The keys that objects among `args` turn into parameters or form fields of their own."""
+        for argument, value in args.items():
+            how: Encoding = self.param(argument)
+            location = self.param(argument).location
+            if location == "querystring" and isinstance(value, str):
+                yield from map(unquote, names_in(value, "&"))
+            if location == "body":
+                how = self.body.encoding.get(argument, _WHOLE) if self.body else _WHOLE
+            explodes = (
+                how.style in (None, "form") and how.explode is not False and not how.media_type
+            )
+            if isinstance(value, dict) and (
+                explodes and location != "header" or location == "querystring"
+            ):
+                yield from map(str, value)
 
     @cached_property
     def target(self) -> tuple[str, str]:
@@ -75,3 +95,5 @@ class Operation(Protocol):
     retries: int
     result_mode: str
     select: str | None
+    paging: Paging | None
+    input_schema: dict[str, Any]

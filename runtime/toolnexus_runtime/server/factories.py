@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
+from ..gateway.startup import check_callers
 from ..options import ServerOptions
 from ..registry import Registry
 from ..service import Service
-from ..tools.selectors import SelectorError
 from .app import App
 from .auth.bearer import BearerAuth, bearer_auth, check_token
 from .auth.callers import AGENT, REVIEWER
@@ -41,11 +41,7 @@ def create_app(
     hosts = AllowedHosts(allowed_hosts)
     lookup = authenticate.current if authenticate else None
     service = Service(tools, options, rest=rest, lookup=lookup)
-    for caller in authenticate.callers.values() if authenticate else ():
-        try:
-            tools.subset(caller.tools or ())
-        except SelectorError as error:
-            raise ValueError(f"The tools of '{caller.name}': {error}") from None
+    check_callers(tools, authenticate.callers.values() if authenticate else ())
     mcp = McpEndpoint(service, mcp_options or {})
     return App(service, mcp, RestApp(service) if rest else None, authenticate, hosts)
 

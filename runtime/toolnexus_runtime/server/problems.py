@@ -12,6 +12,7 @@ STATUS_OF_KIND = {
     "forbidden": 403,
     "approval-denied": 403,
     "approval-required": 403,
+    "policy-denied": 403,
     "not-found": 404,
     "tool-not-found": 404,
     "approval-not-found": 404,
@@ -28,6 +29,7 @@ STATUS_OF_KIND = {
     "idempotency-key-reused": 422,
     "too-many-calls": 429,
     "too-many-pending": 429,
+    "budget-exceeded": 429,
     "internal-error": 500,
     "tool-error": 502,
     "tool-failed": 502,
@@ -52,8 +54,8 @@ def problem(
     kind: str, detail: str, facts: Mapping[str, Any] | None = None, **headers: str
 ) -> JsonResponse:
     status = STATUS_OF_KIND.get(kind, 502)
-    if kind in RETRY_AFTER_SECONDS:
-        headers["Retry-After"] = str(RETRY_AFTER_SECONDS[kind])
+    if wait := (facts or {}).get("retry_after") or RETRY_AFTER_SECONDS.get(kind):
+        headers["Retry-After"] = str(wait)
     body = {
         "type": f"urn:agent-adapter:error:{kind}",
         "title": kind.replace("-", " ").capitalize(),

@@ -5,6 +5,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -95,6 +96,12 @@ class Store(ABC):
         """
         return await self._await(self._writer, _Job(work, lock, undo))
 
+    async def insist(self, work: Work[object]) -> None:
+        """Run `work` now or, if the store is down, before anything else once it is back."""
+        self._writer.overdue.append(_Job(work))
+        with suppress(StoreUnavailable):
+            await self.transact(lambda transaction: None)
+
     async def read(self, work: Work[T]) -> T:
         """Run `work`, which only reads, off the event loop."""
         return await self._await(self._reader, _Job(work))
@@ -149,7 +156,7 @@ class _Worker:
         self._writes = writes
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="toolnexus-store")
         self._connection: Connection | None = None
-        self._to_undo: list[_Job[Any]] = []
+        self.overdue: list[_Job[Any]] = []
 
     def submit(self, job: _Job[T]) -> Future[T]:
         return self._thread.submit(self._run, job)
@@ -158,7 +165,7 @@ class _Worker:
         # The thread sets its flag before it reads this one, so one of the two sees the other's.
         job.is_given_up = True
         if job.undo and job.has_begun_commit:
-            self._to_undo.append(job)
+            self.overdue.append(_Job(job.undo, job.lock))
             self.submit(_Job(lambda transaction: None))
 
     def close(self) -> None:
@@ -166,11 +173,9 @@ class _Worker:
 
     def _run(self, job: _Job[T]) -> T:
         try:
-            while self._to_undo:
-                given_up = self._to_undo[0]
-                assert given_up.undo is not None
-                self._commit(_Job(given_up.undo, given_up.lock))
-                del self._to_undo[0]
+            while self.overdue:
+                self._commit(self.overdue[0])
+                del self.overdue[0]
             return self._commit(job)
         except self._store.driver_errors as error:
             self._disconnect()

@@ -13,6 +13,7 @@ from .bindings import bound_values
 from .context import TRAIL, ToolContext, Trail
 from .redaction import SECRET_NAME, Setting
 from .result import Attachment, ToolResult
+from .rules import Budgets, Conditions
 from .tool import Arguments, Effects, Tool, normalised
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class FunctionTool(Tool):
             options["input_schema"] = _schema_of(self._model)
         super().__init__(**options)
         self.covers = (covers,) if isinstance(covers, str) else tuple(covers)
-        if self.covers and not self.confirm:
+        if self.covers and not self.may_ask:
             raise ValueError(f"{self.name}: `covers` extends an approval, so it needs `confirm`.")
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
@@ -60,6 +61,7 @@ class FunctionTool(Tool):
             outcome_unknown=result.outcome_unknown or (result.is_error and trail.outcome_unknown),
             # An inner result that it passes on says nothing of what the function did before.
             sent=True,
+            declined=False,
         )
 
     def preview(self, args: Arguments, ctx: ToolContext) -> str:
@@ -129,6 +131,9 @@ class _ToolOptions(TypedDict, total=False):
     tags: Iterable[str]
     timeout: float | None
     covers: Iterable[str]
+    confirm_when: Conditions
+    deny_when: Conditions
+    budget: Budgets
 
 
 @overload
@@ -147,6 +152,9 @@ def define_tool(
     tags: Iterable[str] = (),
     timeout: float | None = None,
     covers: Iterable[str] = (),
+    confirm_when: Conditions = None,
+    deny_when: Conditions = None,
+    budget: Budgets = None,
 ) -> Tool | Callable[[Function], Tool]:
     """Make a tool of a function, directly or as a decorator.
 
@@ -169,6 +177,9 @@ def define_tool(
             confirm=confirm,
             effects=effects,
             tags=tags,
+            confirm_when=confirm_when,
+            deny_when=deny_when,
+            budget=budget,
         )
 
     return decorate if function is None else decorate(function)

@@ -2,4 +2,5 @@
 
 META = "agent-adapter/"
 RESUME_KEYS = (META + "run_id", META + "call_id")
-RESULT_META = "toolnexus/metadata"
+OWN_META = "toolnexus/"
+RESULT_META = OWN_META + "metadata"

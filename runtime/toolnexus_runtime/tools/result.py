@@ -23,7 +23,8 @@ class ToolResult:
     """The outcome of a call. `notes` are for the model, and are shown beside `output`.
 
     `sent` is false when the call certainly did nothing, and `outcome_unknown` is true when a write
-    may have been carried out although the call failed.
+    may have been carried out although the call failed. `declined` says that the API answered
+    its one request with a 4xx.
     """
 
     output: str
@@ -35,6 +36,7 @@ class ToolResult:
     outcome_unknown: bool = False
     secrets: tuple[str, ...] = field(default=(), repr=False, compare=False)
     sent: bool = field(default=True, compare=False)
+    declined: bool = field(default=False, repr=False, compare=False)
 
     @classmethod
     def of_error(cls, error: CallError) -> Self:

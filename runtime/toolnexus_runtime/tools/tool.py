@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -14,6 +14,7 @@ from ..schemas.validation import ArgumentValidator
 from ..schemas.walk import JSONSchema
 from .context import TRAIL, ToolContext
 from .result import ToolResult
+from .rules import Budgets, Conditions, Rules
 
 Arguments = Mapping[str, Any]
 
@@ -64,7 +65,14 @@ class Tool(ABC):
         confirm: bool = False,
         effects: Effects | None = None,
         tags: Iterable[str] = (),
+        confirm_when: Conditions = None,
+        deny_when: Conditions = None,
+        budget: Budgets = None,
     ) -> None:
+        try:
+            self.rules = Rules.of(confirm_when, deny_when, budget, name=name)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
         if input_schema is None:
             input_schema = {"type": "object", "properties": {}, "additionalProperties": False}
         self.name = name
@@ -80,7 +88,7 @@ class Tool(ABC):
     @property
     def may_ask(self) -> bool:
         """Whether some call of it needs a person's approval."""
-        return self.confirm
+        return self.confirm or bool(self.rules.confirm_when)
 
     @cached_property
     def offered_schema(self) -> JSONSchema:
@@ -125,6 +133,10 @@ class Tool(ABC):
         """Whether null for this optional argument is a value, as opposed to "not given"."""
         return self._validator.allows_null(argument)
 
+    def spread_names(self, args: Arguments) -> Iterator[str]:
+        """The keys of open objects that this call puts where the API looks for its arguments."""
+        return iter(())
+
     def preview(self, args: Arguments, ctx: ToolContext) -> str:
         """What the call would do, for a person, with secrets masked. May raise `CallError`."""
         return f"{self.name}({json.dumps(args, indent=2, ensure_ascii=False)})"
@@ -151,6 +163,7 @@ class Tool(ABC):
             "path": self.path,
             "tags": list(self.tags),
             "requires_approval": self.confirm,
+            **({"rules": self.rules.as_json()} if self.rules else {}),
         }
 
     def _digest(self, args: Arguments, behaviour: object) -> str:

@@ -17,6 +17,8 @@ _KEYS: dict[str, tuple[type, str]] = {
     "token_env": (str, "the name of a variable"),
     "tools": (list, "a list of selectors"),
     "hosted": (bool, "true or false"),
+    "read_only": (bool, "true or false"),
+    "rules": (dict, "a table with a table of rules for each selector"),
     "reviewer": (bool, "true or false"),
     "credentials": (dict, "a table of variable names"),
 }
@@ -73,7 +75,7 @@ def _value_of(variable: str) -> str:
 
 
 def _entries(file: Path) -> dict[str, Any]:
-    data = tomllib.loads(file.read_text(encoding="utf-8"))
+    data = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     entries = data.get("callers")
     entries = entries if isinstance(entries, dict) else {}
     if set(data) != {"callers"} or {type(entry) for entry in entries.values()} != {dict}:
@@ -86,13 +88,15 @@ def _add_entry(callers: Callers, name: str, entry: dict[str, Any]) -> None:
         if key not in _KEYS:
             raise ValueError(f"callers.{name} has no key '{key}'. It takes {', '.join(_KEYS)}.")
         kind, wanted = _KEYS[key]
+        member = dict if key == "rules" else str
         inner = value.values() if isinstance(value, dict) else value if kind is list else ()
-        if not isinstance(value, kind) or not all(isinstance(one, str) for one in inner):
+        if not isinstance(value, kind) or not all(isinstance(one, member) for one in inner):
             raise ValueError(f"callers.{name}.{key} must be {wanted}.")
     if "token_env" not in entry:
         raise ValueError(f"callers.{name} needs token_env: the variable that holds its token.")
     scopes = {APPROVER_SCOPE} if entry.get("reviewer") else set()
-    principal = Principal(name, scopes, tools=entry.get("tools"), hosted=entry.get("hosted", False))
+    rights = {key: entry[key] for key in ("tools", "hosted", "read_only", "rules") if key in entry}
+    principal = Principal(name, scopes, **rights)
     callers.add(entry["token_env"], principal)
     if "credentials" in entry:
         sources = entry["credentials"].items()

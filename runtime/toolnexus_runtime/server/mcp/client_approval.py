@@ -29,7 +29,7 @@ async def invoke_and_ask(
     """The call's outcome after the user's answer, or the result that asks for one."""
     outcome = await service.pipeline.invoke(call)
     is_parked = outcome.approval_status == "pending" and call.tool != RESUME_APPROVAL
-    if service.approvals is None or not is_parked or not _shows_forms(ctx):
+    if not is_parked or not _shows_forms(ctx):
         return outcome
     approval = await service.approvals.get(call.principal, str(outcome.approval_id))
     if ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:

@@ -7,7 +7,7 @@ from ...catalog import present
 from ...errors import Refusal
 from ...gateway.call import Outcome
 from ...text import encodable
-from ...tools.meta_keys import META, RESULT_META
+from ...tools.meta_keys import META, OWN_META, RESULT_META
 from ...tools.result import Attachment
 
 Result = dict[str, Any]
@@ -17,6 +17,8 @@ def of_refusal(refusal: Refusal) -> Result:
     meta = {META + "error_kind": refusal.kind}
     if "approval_id" in refusal.facts:
         meta[META + "approval_id"] = refusal.facts["approval_id"]
+    for fact in refusal.facts.keys() & {"rule", "retry_after"}:
+        meta[OWN_META + fact] = refusal.facts[fact]
     return _result([_text(str(refusal))], True, meta)
 
 
@@ -57,8 +59,8 @@ def _waiting(outcome: Outcome, meta: dict[str, Any], resumed: bool) -> Result:
     advice = (
         f"This call has not run: a person must approve it first. Tell the user, then {come_back} "
         "to wait for the decision and get the result. Do not repeat the call itself, which would "
-        "only ask for another approval."
-    )
+        f"only ask for another approval. {outcome.reason or ''}"
+    ).strip()
     meta[META + "error_kind"] = "approval-required"
     return _result([_text(f"approval required: {approval_id}"), _aside(advice)], True, meta)
 

@@ -24,7 +24,6 @@ _NOT_STORED = {"Cache-Control": "no-store"}
 
 class ApprovalRoutes:
     def __init__(self, service: Service) -> None:
-        assert service.approvals is not None
         self._service = service
         self._approvals = service.approvals
 

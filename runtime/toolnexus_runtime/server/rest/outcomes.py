@@ -39,5 +39,7 @@ def _not_run(request: Request, outcome: Outcome, ids: dict[str, str]) -> Respons
     body = {"status": "pending_approval" if status == "pending" else status, **ids}
     if status == "approved":
         body["note"] = _APPROVED_NOTE
+    elif status == "pending" and outcome.reason:
+        body["reason"] = outcome.reason
     location = f"{quote(request.scope.get('root_path', ''))}/approvals/{outcome.approval_id}"
     return JsonResponse(body, 202, {"Location": location})

@@ -13,7 +13,7 @@ def tool_view(tool: Tool) -> dict[str, Any]:
         **tool.descriptor(),
         "output_schema": None,
         "kind": tool.source,
-        "approval": "always" if tool.confirm else "never",
+        "approval": "always" if tool.confirm else "conditional" if tool.may_ask else "never",
         "parallel_safe": tool.effects.read_only,
         "effect": tool.effects.label,
         "provider": None,

@@ -1,0 +1,39 @@
+"""What is settled once, before any call: that rules suit their tools, and where the store is."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..rules.checking import check_rules
+from ..storage import default_store_path
+from ..tools.rules import Rules
+from ..tools.toolset import ToolSet
+from .principal import Principal
+
+
+def check_tools(tools: ToolSet) -> None:
+    """Raises `ValueError`, also when a rule needs an extra that is not installed."""
+    by_rules: dict[Rules, ToolSet] = {}
+    for tool in tools:
+        if tool.covers:
+            tools.subset(tool.covers)
+        for rule in tool.rules.each():
+            by_rules.setdefault(rule, ToolSet()).add(tool)
+    for rules, ruled in by_rules.items():
+        check_rules(rules, {tool.name: tool.input_schema for tool in ruled}, whole=False)
+
+
+def check_callers(tools: ToolSet, callers: Iterable[Principal]) -> None:
+    for caller in callers:
+        try:
+            tools.subset(caller.tools or ())
+            for selector, rules in dict(caller.rules).items():
+                check_rules(
+                    rules, {tool.name: tool.input_schema for tool in tools.subset(selector)}
+                )
+        except ValueError as error:
+            raise ValueError(f"The tools of '{caller.name}': {error}") from None
+
+
+def default_store(tools: ToolSet) -> Path:
+    # A registry has no path. Its names keep two apps in one folder from seeing each other's calls.
+    return default_store_path("app", [str(Path.cwd()), *tools.names()])

@@ -1,0 +1,1 @@
+"""The CEL expressions of rules: reading them, checking them against a schema, and evaluating them."""
