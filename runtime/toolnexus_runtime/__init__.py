@@ -4,6 +4,7 @@ Importing this package loads no HTTP client, server library or database driver.
 """
 
 from .adapters.mcp_import import import_mcp
+from .errors import PagingError
 from .http.auth.schemes import AllOf, ApiKey, Basic, Bearer, OAuth2
 from .http.declare import HTTP_DEFAULT_TIMEOUT, http_tool
 from .http.endpoint import BaseUrl, Endpoint, Tls
@@ -34,6 +35,7 @@ __all__ = [
     "Env",
     "OAuth2",
     "Paging",
+    "PagingError",
     "Param",
     "Registry",
     "Tls",

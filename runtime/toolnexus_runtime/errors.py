@@ -44,3 +44,11 @@ class Refusal(Exception):
         super().__init__(clipped(message))
         self.kind = kind
         self.facts = facts
+
+
+class PagingError(Exception):
+    """Paging ended before the last item. `next_arguments` go on from there, where that is known."""
+
+    def __init__(self, message: str, next_arguments: dict[str, Any] | None) -> None:
+        super().__init__(message)
+        self.next_arguments = next_arguments

@@ -17,6 +17,8 @@ class ServerOptions(TypedDict, total=False):
     credentials: CredentialsHook | None
     audit: AuditSink | None
     client_approval: bool
+    store_results: bool
+    scripts: bool
     search: bool
     always_list: Iterable[str]
     pinned: Iterable[str]
@@ -32,6 +34,17 @@ class ServerOptions(TypedDict, total=False):
     max_calls_per_caller: int
     max_waiters: int
     max_pending: int
+    max_pages: int
+    paging_seconds: float
+    result_seconds: float
+    result_quota_bytes: int
+    max_scripts: int
+    script_seconds: float
+    script_cpu_seconds: float
+    script_memory_bytes: int
+    script_log_bytes: int
+    max_script_calls: int
+    script_calls_at_once: int
     approval_seconds: float
     retention_seconds: float
     lease_seconds: float

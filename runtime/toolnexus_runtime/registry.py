@@ -1,8 +1,8 @@
 """The tools of a package, and the way to call them from code."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .tools.context import TRAIL, ToolContext
 from .tools.result import ToolResult
@@ -23,19 +23,39 @@ class Registry(ToolSet):
         return Registry(super().hosted())
 
     async def call(
-        self, name: str, args: Arguments | None = None, ctx: ToolContext | None = None
+        self,
+        name: str,
+        args: Arguments | None = None,
+        ctx: ToolContext | None = None,
+        *,
+        max_pages: int | None = None,
     ) -> ToolResult:
         """Call a tool through the gateway. One that needs approval is refused."""
         from .gateway.call import LIBRARY, Call
         from .gateway.inner_calls import result_of
         from .gateway.principal import LOCAL_CALLER
 
-        # Inside a served custom tool, this must be no way round the rights of that tool's caller.
-        outer = trail.context if (trail := TRAIL.get()) else None
-        if outer and outer.gateway and outer.gateway.serves(self.get(name)):
-            return await outer.gateway.call(name, args or {}, ctx or outer)
-        call = Call(name, args or {}, LOCAL_CALLER, LIBRARY, context=ctx)
+        if (outer := self._serving_context(name)) and outer.gateway:
+            return await outer.gateway.call(name, args or {}, ctx or outer, max_pages)
+        call = Call(name, args or {}, LOCAL_CALLER, LIBRARY, context=ctx, max_pages=max_pages)
         return await result_of(self._pipeline, call)
+
+    def paginate(
+        self, name: str, args: Arguments | None = None, ctx: ToolContext | None = None
+    ) -> AsyncIterator[Any]:
+        """Every item of a tool that pages. Raises `PagingError` if it has to stop before the last."""
+        from .gateway.call import LIBRARY, Call
+        from .gateway.local import each_item
+        from .gateway.principal import LOCAL_CALLER
+
+        if self._serving_context(name):
+            raise TypeError("In a served tool, use `ctx.call(name, args, max_pages=...)`.")
+        return each_item(self._pipeline, Call(name, args or {}, LOCAL_CALLER, LIBRARY, context=ctx))
+
+    def _serving_context(self, name: str) -> ToolContext | None:
+        """Inside a served custom tool, a registry must be no way round the rights of its caller."""
+        outer = trail.context if (trail := TRAIL.get()) else None
+        return outer if outer and outer.gateway and outer.gateway.serves(self.get(name)) else None
 
     @cached_property
     def _pipeline(self) -> "Pipeline":

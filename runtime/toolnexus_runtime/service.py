@@ -1,22 +1,27 @@
 """The gateway with its store and options: all that a server is, apart from its transport."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from .approvals.idempotency import IdempotencyKeys
 from .approvals.resume_tool import ResumeApproval
 from .approvals.service import ApprovalService, CallerLookup
 from .catalog import Catalog, CatalogOptions
+from .extras import require_extra
 from .gateway.audit import audit, to_stderr
 from .gateway.builtins import Builtin
 from .gateway.limits import Limits
 from .gateway.pipeline import Pipeline
+from .gateway.presenter import Presenter
 from .gateway.principal import LOCAL_CALLER, Principal
 from .gateway.startup import check_tools, default_store
 from .options import ServerOptions, checked, made_from
+from .results.stored import StoredResults
 from .storage import open_store
 from .storage.claims import Claims
 from .storage.store import Store, StoreFormatError, StoreUnavailable
+from .tools.builtin_names import READ_RESULT, RUN_SCRIPT, unused
 from .tools.toolset import ToolSet
 
 _SWEEP_SECONDS = 600
@@ -55,10 +60,16 @@ class Service:
         keys = IdempotencyKeys(key_store, self.claims, self.limits, self.approvals)
         pipeline.approvals, pipeline.idempotency = self.approvals, keys
         self._sweeps = [self.approvals.records.sweep, keys.sweep, pipeline.budgets.sweep]
+        # Those without which some call must be refused. A cut result can do without one.
         self.stores: list[Store] = []
-        if rest or lookup or any(tool.may_ask or tool.rules.budget for tool in tools):
+        has_scripts = options.get("scripts", False)
+        if rest or lookup or has_scripts or any(t.may_ask or t.rules.budget for t in tools):
             self.stores = list(dict.fromkeys([self.store, key_store]))
             self._add_builtin(ResumeApproval(self.approvals))
+        self._add_presenter(options.get("store_results", True))
+        self._closers: list[Callable[[], Awaitable[None]]] = []
+        if has_scripts:
+            self._add_scripts()
         self.store_faults = self._check_stores()
 
     def catalog(self, principal: Principal) -> Catalog:
@@ -70,9 +81,10 @@ class Service:
         """Prepare search, and delete what has outlived its retention, now and from time to time."""
         if self.catalog_options.search:
             self.catalog(LOCAL_CALLER).start()
-        while self.stores:
+        while True:
             with suppress(StoreUnavailable):
-                for sweep in self._sweeps:
+                # A server that has stored nothing yet should leave no file behind.
+                for sweep in self._sweeps if self.store.exists() else ():
                     await sweep()
             await asyncio.sleep(max(1, min(_SWEEP_SECONDS, self.limits.retention_seconds)))
 
@@ -85,8 +97,31 @@ class Service:
         with suppress(TimeoutError):
             async with asyncio.timeout(self.limits.grace_seconds):
                 await self.claims.drain()
-        for store in self.stores:
+        for close in self._closers:
+            await close()
+        for store in {self.store, *self.stores}:
             await asyncio.to_thread(store.close)
+
+    def _add_presenter(self, stores_results: bool) -> None:
+        limits, results = self.limits, None
+        if stores_results:
+            results = StoredResults(self.store, limits.result_seconds, limits.result_quota_bytes)
+            self._sweeps.append(results.sweep)
+        name = unused(READ_RESULT, self.pipeline.tools)
+        self.presenter = Presenter(self.catalog_options.max_result_chars, results, name)
+        if stores_results:
+            self._add_builtin(self.presenter)
+
+    def _add_scripts(self) -> None:
+        require_extra("scripts", "pydantic_monty", "Running scripts")
+        from .scripts.service import ScriptService
+
+        name = unused(RUN_SCRIPT, self.pipeline.tools)
+        scripts = ScriptService(self.pipeline, self.approvals, self.store, self.claims, name)
+        self.approvals.scripts = scripts
+        self._add_builtin(scripts)
+        self._sweeps.append(scripts.sweep)
+        self._closers.append(scripts.close)
 
     def _add_builtin(self, builtin: Builtin) -> None:
         name = builtin.tool.name

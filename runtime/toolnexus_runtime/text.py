@@ -2,12 +2,14 @@
 
 import heapq
 import json
+import re
 import time
 from collections.abc import Iterable
 from functools import lru_cache
 
 LONGEST_MESSAGE = 4000
 
+_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _LONGEST_NAME = 64
 _MOST_COMPARED = 40
 
@@ -19,6 +21,13 @@ def encodable(text: str) -> str:
 
 def compact(value: object) -> str:
     return encodable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def well_formed(text: str) -> str:
+    """In JSON text, half a surrogate pair, as APIs leave when they shorten a text, becomes U+FFFD."""
+    if "\\" not in text:
+        return text
+    return _SURROGATES.sub(lambda found: found[1] or "\\ufffd", text)
 
 
 def clipped(text: str, limit: int = LONGEST_MESSAGE) -> str:

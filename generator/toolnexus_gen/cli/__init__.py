@@ -11,7 +11,8 @@ class _Commands(click.Group):
     """Loads only the command that runs, and takes `generate` when none is named."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        # Not `list()`, which here is the command's module once that has been loaded.
+        return [*_COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:

@@ -52,6 +52,12 @@ from .stores import default_store, store_option
     metavar="N",
     help="[16 MiB]",
 )
+@click.option(
+    "--max-pages",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Print the items of up to N pages as one JSON array.",
+)
 @store_option
 def command(
     target: str,
@@ -61,12 +67,13 @@ def command(
     save: Path | None,
     timeout: float | None,
     max_response_bytes: int,
+    max_pages: int | None,
     store: str | None,
 ) -> None:
     """Call TOOL with a JSON object of arguments, or with - to read that from stdin."""
     args = _parse(sys.stdin.read() if arguments == "-" else arguments)
     ctx = ToolContext(timeout=timeout, max_response_bytes=max_response_bytes)
-    call = Call(name, args, LOCAL_CALLER, LIBRARY, context=ctx)
+    call = Call(name, args, LOCAL_CALLER, LIBRARY, context=ctx, max_pages=max_pages)
     registry = load_registry([target])
     with reported(), closing(open_store(store or default_store([target]))) as opened:
         pipeline = local_pipeline(registry, opened)
@@ -80,6 +87,8 @@ def command(
     if result.is_error:
         raise click.ClickException(printable(result.output))
     _show_result(result, save)
+    if result.metadata and result.metadata.get("page_failed"):
+        raise SystemExit(1)
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -29,6 +29,17 @@ _LIMITS = {
     "max_calls_per_caller": "One caller's calls in flight in one worker.",
     "max_waiters": "Calls that wait for a decision in one worker.",
     "max_pending": "One caller's pending approvals.",
+    "max_pages": "Pages that one call may join.",
+    "paging_seconds": "How long one call may go on paging.",
+    "result_seconds": "How long a cut result is kept.",
+    "result_quota_bytes": "Bytes of one caller's stored results.",
+    "max_scripts": "Scripts that run at once in one worker.",
+    "script_seconds": "How long a script may run until it ends or pauses.",
+    "script_cpu_seconds": "How long a script may compute.",
+    "script_memory_bytes": "A script's memory.",
+    "script_log_bytes": "Bytes of the arguments and replies of a script's calls.",
+    "max_script_calls": "Calls that a script may make.",
+    "script_calls_at_once": "A script's calls in flight. The rest wait their turn.",
     "approval_seconds": "How long an approval waits for a decision, and then for its caller.",
     "retention_seconds": "How long finished approvals and idempotency keys are kept.",
     "lease_seconds": "How long after a crash a running call reads as unknown.",
@@ -90,6 +101,10 @@ def _limit_options(command: Callable[..., None]) -> Callable[..., None]:
     help="portable: only what every model provider accepts.",
 )
 @click.option("--select", is_flag=True, help="Give each tool a JMESPath argument for its result.")
+@click.option("--scripts", is_flag=True, help="Add run_script, for jobs of many calls.")
+@click.option(
+    "--store-results/--no-store-results", default=True, help="Keep cut results for read_result."
+)
 @_limit_options
 def command(
     targets: tuple[str, ...],

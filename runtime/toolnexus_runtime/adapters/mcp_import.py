@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..tools.builtin_names import RESUME_APPROVAL
+from ..tools.builtin_names import READ_RESULT, RESUME_APPROVAL, RUN_SCRIPT
 from ..tools.context import ToolContext
 from ..tools.meta_keys import META, RESULT_META, RESUME_KEYS
 from ..tools.result import Attachment, ToolResult
@@ -97,16 +97,21 @@ async def import_mcp(
         page = await client.list_tools(cursor=page.next_cursor)
         listed += page.tools
     imported = ToolSet(
-        ImportedTool(client, one, prefix, timeout)
-        for one in listed
-        # It would let any caller collect any other's result.
-        if one.name != RESUME_APPROVAL
+        ImportedTool(client, one, prefix, timeout) for one in listed if not _is_builtin(one)
     )
     for tool in imported.subset(confirm):
         tool.confirm = True
     if taken := [name for name in imported.names() if name in registry]:
         raise ValueError(f"The registry already has {', '.join(taken)}. Give a prefix.")
     return [registry.add(tool) for tool in imported]
+
+
+def _is_builtin(tool: "mcp_types.Tool") -> bool:
+    """With one token for all callers, these would mix up their results or escape their subsets."""
+    # Another server may have a tool of its own under either name.
+    phrases = {READ_RESULT: "a result that was cut", RUN_SCRIPT: "await call(name, args"}
+    is_ours = tool.name in phrases and phrases[tool.name] in (tool.description or "")
+    return is_ours or tool.name == RESUME_APPROVAL
 
 
 def _effects(hints: "mcp_types.ToolAnnotations | None") -> Effects:

@@ -49,7 +49,7 @@ class _Key:
     def __init__(self, store: Store, call: Call, oldest: float) -> None:
         self._store = store
         self._id = _digest(call.principal.name, call.idempotency_key)
-        self._request = _digest(call.tool, call.arguments)
+        self._request = _digest(call.tool, call.arguments, *filter(None, [call.max_pages]))
         self._oldest = oldest
 
     async def take(self, lease_until: float) -> bool:

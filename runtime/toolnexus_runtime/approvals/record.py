@@ -22,6 +22,33 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
+class Gathered:
+    """One of the calls for which a script has paused.
+
+    `number` is its place among the script's calls, and `digest` stands for what the script passed.
+    """
+
+    number: int
+    digest: str
+    tool: str
+    proposal: Proposal
+    rule: str | None
+    message: str | None
+    charges: tuple[Charge, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PausedScript:
+    """`calls_made` counts its calls so far, and `writes` describes those that changed something."""
+
+    id: str
+    started_at: float
+    calls_made: int
+    writes: tuple[str, ...]
+    gathered: tuple[Gathered, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Decision:
     approved: bool
     decided_by: str
@@ -50,6 +77,7 @@ class Approval:
     rule: str | None = None
     message: str | None = None
     charges: tuple[Charge, ...] = ()
+    script: PausedScript | None = None
     decision: Decision | None = None
     result: ToolResult | None = None
 

@@ -9,24 +9,34 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from ..errors import CallError, Refusal
 from ..gateway.call import Call, Outcome
 from ..gateway.events import Activity, Step
 from ..gateway.pipeline import Pipeline
-from ..gateway.policy import Verdict
 from ..gateway.principal import APPROVER_SCOPE, Principal
 from ..storage.claims import Claims
 from ..storage.store import Store
 from ..tools.context import ToolContext
 from ..tools.tool import Arguments, Tool
-from .record import OPEN_STATUSES, Approval, Decision, Proposal, approval_id_of
+from .record import OPEN_STATUSES, Approval, Decision, PausedScript, Proposal, approval_id_of
 from .refusals import about, dead_end, not_pending, stale
 from .store import ApprovalStore, RunClaim
 from .views import outcome_of
 from .watcher import Watcher
 
 CallerLookup = Callable[[Principal], Awaitable[Principal | None]]
+
+
+class Scripts(Protocol):
+    """Takes a script on from the approval at which it paused."""
+
+    async def check(self, approval: Approval, caller: Principal) -> None:
+        """Raise unless its gathered calls would still be the ones that the reviewer sees."""
+
+    async def go_on(self, approval: Approval, decision: Decision, run: Call) -> Outcome | None:
+        """None if it was still open and another process has moved it on first."""
 
 
 class ApprovalService:
@@ -50,34 +60,41 @@ class ApprovalService:
         self._serving = serving
         self.records = ApprovalStore(store, pipeline.limits)
         self.watcher = Watcher(self.records)
+        self.scripts: Scripts | None = None
 
-    async def submit(self, call: Call, tool: Tool, context: ToolContext, why: Verdict) -> Outcome:
+    async def submit(self, call: Call, tool: Tool, context: ToolContext) -> Outcome:
         """Continue the approval that the call names, if it is for this very call. Else park it."""
         asked = propose(tool, call.arguments, context)
         earlier = await self.records.get(call.resumes) if call.resumes else None
         if earlier is not None and _continues(call, tool, context, earlier):
             return await self._proceed(earlier, call)
+        return await self.park(call, asked)
+
+    async def park(
+        self, call: Call, asked: Proposal, script: PausedScript | None = None
+    ) -> Outcome:
         now = time.time()
         approval = Approval(
             id=approval_id_of(call.call_id),
             status="pending",
             caller=call.principal,
-            tool=tool.name,
+            tool=call.tool,
             asked=asked,
             surface=call.surface,
             run_id=call.run_id,
             call_id=call.call_id,
             thread_id=call.thread_id,
             select=call.select,
-            rule=why.rule,
-            message=why.message,
-            charges=call.charges,
+            rule=call.verdict.rule,
+            message=call.verdict.message,
+            charges=call.verdict.charges,
+            script=script,
             created_at=now,
             deadline=now + self._limits.approval_seconds,
         )
         if not await self.records.add(approval):
             message = f"{self._limits.max_pending} of your calls await approval (max_pending)."
-            raise Refusal("too-many-pending", message, tool=tool.name)
+            raise Refusal("too-many-pending", message, tool=call.tool)
         call.activity.facts["approval_id"] = approval.id
         call.activity.emit(Step.PARKED)
         return outcome_of(approval)
@@ -89,7 +106,7 @@ class ApprovalService:
             # Only the outcome is kept while waiting, since the arguments may be large.
             outcome = await self._proceed(await self._get(approval_id, call.principal.name), call)
             remaining = give_up - time.monotonic()
-            if outcome.result is not None or remaining <= 0:
+            if outcome.result is not None or outcome.approval_id != approval_id or remaining <= 0:
                 return outcome
             status = str(outcome.approval_status)
             with call.slot.waiting():
@@ -137,7 +154,15 @@ class ApprovalService:
     ) -> Outcome:
         if not decision.approved:
             return await self._settle(approval, "denied", decision, time.time())
-        if self._serving or edited is not None:
+        if approval.script and self._serving and edited is None:
+            caller = await self._caller_of(approval)
+            await self._scripts(approval).check(approval, caller)
+            if approval.surface == "rest":
+                run = self._run_of(approval, caller)
+                if ran := await self._scripts(approval).go_on(approval, decision, run):
+                    return ran
+                raise not_pending(await self._get(approval.id))
+        elif self._serving or edited is not None:
             run, tool, context = await self._bind(approval, await self._caller_of(approval))
             if edited is not None:
                 decision = replace(decision, edit=self._edit(run, tool, context, edited))
@@ -161,10 +186,13 @@ class ApprovalService:
 
     async def _proceed(self, approval: Approval, call: Call) -> Outcome:
         """Act on an approval for its caller, who has come back with `call`."""
+        if approval.script and approval.decision and approval.status != "expired":
+            run = self._run_of(approval, call.principal, call)
+            outcome = await self._scripts(approval).go_on(approval, approval.decision, run)
+            return outcome or await self.resume(call, approval.id)
         if approval.status == "approved":
             assert approval.decision is not None
-            run, tool, context = await self._bind(approval, call.principal)
-            run.slot, run.activity.parent = call.slot, call.activity
+            run, tool, context = await self._bind(approval, call.principal, call)
             self._pipeline.judge(run, tool)
             if ran := await self._run(approval, approval.decision, run, tool, context):
                 return ran
@@ -190,8 +218,15 @@ class ApprovalService:
 
         return await self._claims.once(claim, execute, run.slot)
 
-    async def _bind(self, approval: Approval, caller: Principal) -> tuple[Call, Tool, ToolContext]:
+    async def _bind(
+        self, approval: Approval, caller: Principal, call: Call | None = None
+    ) -> tuple[Call, Tool, ToolContext]:
         """The caller's tool and credentials of today, if they still make the stored request."""
+        if approval.script:
+            message = (
+                "A script's calls cannot be edited. Deny them with a reason, which it is told."
+            )
+            raise about(approval, "bad-request", message)
         access, proposal = self._pipeline.access, approval.proposal
         tool = access.tools_of(caller).tools.get(approval.tool)
         if tool is None:
@@ -199,10 +234,23 @@ class ApprovalService:
         context = await access.context(caller)
         if not is_unchanged(tool, proposal.arguments, context, proposal.fingerprint):
             raise stale(approval, "the tool or its settings have changed since it was asked for")
+        return self._run_of(approval, caller, call), tool, context
+
+    def _run_of(self, approval: Approval, caller: Principal, call: Call | None = None) -> Call:
+        """The approved call. `call` is the one with which its caller has come back, if it has."""
         ids = approval.run_id, approval.call_id, approval.thread_id
-        run = Call(tool.name, proposal.arguments, caller, approval.surface, *ids, is_approved=True)
+        arguments = approval.proposal.arguments
+        run = Call(approval.tool, arguments, caller, approval.surface, *ids, approval.select)
+        run.is_approved = True
         self._pipeline.open(run, "run").activity.facts["approval_id"] = approval.id
-        return run, tool, context
+        if call is not None:
+            run.slot, run.activity.parent = call.slot, call.activity
+        return run
+
+    def _scripts(self, approval: Approval) -> Scripts:
+        if self.scripts is None:
+            raise stale(approval, "it is for a script, and this server runs none")
+        return self.scripts
 
     def _edit(self, run: Call, tool: Tool, context: ToolContext, edited: Arguments) -> Proposal:
         run.arguments = edited

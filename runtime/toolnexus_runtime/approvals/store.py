@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+import msgspec
+
 from ..gateway.call import Charge, Outcome
 from ..gateway.limits import Limits
 from ..gateway.principal import Principal
 from ..results.serialise import result_from_data, result_to_data
 from ..storage.store import Store
 from ..storage.sweeping import sweep
-from .record import Approval, Decision, Proposal
+from ..tools.result import ToolResult
+from .record import Approval, Decision, PausedScript, Proposal
 
 _ID = re.compile(r"apr_[0-9a-f]{24}")
 _PARKED = ("tool", "surface", "run_id", "call_id", "thread_id", "select", "rule", "message")
@@ -36,6 +39,7 @@ class ApprovalStore:
         parked = {name: getattr(approval, name) for name in _PARKED}
         parked["asked"] = asdict(approval.asked)
         parked["charges"] = approval.charges
+        parked["script"] = approval.script and asdict(approval.script)
         parked["caller"] = caller.as_json()
         reply = await self.store.execute(
             """INSERT INTO toolnexus_approvals (id, caller, status, created_at, deadline, parked)
@@ -119,9 +123,11 @@ class RunClaim:
 
     async def finish(self, value: Outcome) -> None:
         assert value.result is not None
-        result = json.dumps(result_to_data(value.result), default=str)
-        changes = "status = ?, deadline = ?, result = ?"
-        await self._update(changes, value.approval_status, time.time(), result)
+        await self.record(str(value.approval_status), value.result)
+
+    async def record(self, status: str, result: ToolResult) -> None:
+        data = json.dumps(result_to_data(result), default=str)
+        await self._update("status = ?, deadline = ?, result = ?", status, time.time(), data)
 
     async def release(self) -> None:
         await self._update("status = ?, deadline = ?, decision = ?", *_state(self._before)[:-1])
@@ -155,6 +161,7 @@ def _approval(
     facts = json.loads(parked)
     facts |= {"asked": Proposal(**facts["asked"]), "caller": Principal(**facts["caller"])}
     facts["charges"] = tuple(Charge(*charge) for charge in facts.get("charges", ()))
+    facts["script"] = msgspec.convert(facts.get("script"), PausedScript | None)
     return Approval(
         id=approval_id,
         status=status,

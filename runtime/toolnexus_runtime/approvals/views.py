@@ -6,7 +6,7 @@ from typing import Any
 from ..gateway.call import Outcome
 from ..gateway.policy import ALWAYS
 from ..text import timestamp
-from .record import Approval, Decision
+from .record import Approval, Decision, PausedScript
 
 _LONGEST_EDIT_NOTE = 2000
 
@@ -57,12 +57,28 @@ def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
         "context": {"surface": approval.surface, "thread_id": approval.thread_id},
         "decision": approval.decision and _decision_view(approval.decision),
     }
+    if approval.script:
+        view["script"] = _script_view(approval.script, for_reviewer)
     if for_reviewer:
         # The request holds the API's address and pinned values, which are kept from the caller.
         view["request"] = approval.proposal.request
         # As text too, because a browser would round an integer above 2**53.
         view["arguments_text"] = json.dumps(approval.asked.arguments, indent=2, ensure_ascii=False)
     return view
+
+
+def _script_view(script: PausedScript, for_reviewer: bool) -> dict[str, Any]:
+    calls = [
+        {
+            "tool": one.tool,
+            "arguments": one.proposal.arguments,
+            "rule": one.rule,
+            "message": one.message,
+        }
+        | ({"request": one.proposal.request} if for_reviewer else {})
+        for one in script.gathered
+    ]
+    return {"calls_made": script.calls_made, "writes": script.writes, "calls": calls}
 
 
 def _decision_view(decision: Decision) -> dict[str, Any]:

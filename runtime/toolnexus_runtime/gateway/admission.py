@@ -29,6 +29,14 @@ class Pool:
         self._by_caller[caller] = own + 1
         self.total += 1
 
+    @contextmanager
+    def held(self, caller: str) -> Iterator[None]:
+        self.take(caller)
+        try:
+            yield
+        finally:
+            self.give_back(caller)
+
     def give_back(self, caller: str) -> None:
         self.total -= 1
         if remaining := self._by_caller.pop(caller) - 1:
@@ -80,12 +88,9 @@ class Slot:
     @contextmanager
     def waiting(self) -> Iterator[None]:
         """Count as a waiter, and leave the place to a call that has work to do."""
-        self._admission.waiters.take(self._caller)
-        self._leave_place()
-        try:
+        with self._admission.waiters.held(self._caller):
+            self._leave_place()
             yield
-        finally:
-            self._admission.waiters.give_back(self._caller)
 
     def _leave_place(self) -> None:
         if self._has_place:

@@ -20,13 +20,13 @@ class Budgets:
 
     async def spend(self, call: Call) -> list[str]:
         """Spend all of a call's charges or none, and return the receipts. Raises `Refusal`."""
-        receipts = {charge.account: new_id("spent") for charge in call.charges}
+        receipts = {charge.account: new_id("spent") for charge in call.verdict.charges}
 
         def work(transaction: Transaction) -> None:
             now = time.time()
-            for charge in call.charges:
+            for charge in call.verdict.charges:
                 _refuse_excess(transaction, charge, now, call)
-            for charge in {charge.account: charge for charge in call.charges}.values():
+            for charge in {charge.account: charge for charge in call.verdict.charges}.values():
                 transaction.execute(
                     "INSERT INTO toolnexus_spending VALUES (?, ?, ?, ?)",
                     *(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
@@ -30,13 +30,23 @@ class Charge(NamedTuple):
     message: str | None
 
 
+class Verdict(NamedTuple):
+    """What policy answers, by which rule, and what the call spends if it runs."""
+
+    action: Literal["allow", "ask", "deny"]
+    rule: str | None = None
+    message: str | None = None
+    charges: tuple[Charge, ...] = ()
+
+
 @dataclass(slots=True)
 class Call:
     """What a surface asks for. The gateway rewrites `tool` and `arguments` as it checks them.
 
     resumes: the id of the approval that the caller says this call continues.
-    parent: the call of the custom tool that makes this one.
+    parent: the call that makes this one: of a custom tool, a script or several pages.
     covered: the tools that an approval further out lets this call use without asking.
+    undeclared: query parameters from the API's link to this page, which are no arguments.
     """
 
     tool: str
@@ -53,9 +63,24 @@ class Call:
     parent: "Call | None" = None
     covered: Collection[str] = ()
     is_approved: bool = False
-    charges: tuple[Charge, ...] = ()
+    max_pages: int | None = None
+    undeclared: Arguments | None = None
+    verdict: Verdict = field(init=False, repr=False)
     slot: Slot = field(init=False, repr=False)
     activity: Activity = field(init=False, repr=False)
+
+    def inner(self, tool: str, arguments: Arguments, context: ToolContext | None) -> "Call":
+        """A call that this one makes, as the same caller."""
+        return Call(
+            tool,
+            arguments,
+            self.principal,
+            self.surface,
+            run_id=self.run_id,
+            thread_id=self.thread_id,
+            context=context,
+            parent=self,
+        )
 
     @property
     def depth(self) -> int:

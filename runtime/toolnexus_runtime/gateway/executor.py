@@ -21,7 +21,7 @@ class Executor:
 
     async def run(self, call: Call, tool: Tool, context: ToolContext) -> ToolResult:
         """Raises `Refusal`, and has then done nothing, if a budget does not allow the call."""
-        if not call.charges:
+        if not call.verdict.charges:
             return await self._execute(call, tool, context)
         receipts = await self._budgets.spend(call)
         result = await self._execute(call, tool, context)
@@ -37,7 +37,8 @@ class Executor:
             context = replace(context, gateway=inner)
         call.activity.emit(Step.EXECUTING)
         try:
-            return (await tool.execute(call.arguments, context)).redacted()
+            arguments = {**call.undeclared, **call.arguments} if call.undeclared else call.arguments
+            return (await tool.execute(arguments, context)).redacted()
         except Exception:
             logger.exception("The tool '%s' raised.", tool.name)
             message = "The tool failed, and its outcome is unknown."

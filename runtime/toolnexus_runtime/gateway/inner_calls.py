@@ -13,13 +13,15 @@ from ..tools.selectors import SelectorError
 from ..tools.tool import Arguments, Tool
 from ..tools.toolset import ToolSet
 from .call import LIBRARY, Call, Outcome
+from .limits import Limits
 
 DEEPEST = 8
 
 
 class Invoker(Protocol):
-    @property
-    def tools(self) -> ToolSet: ...
+    tools: ToolSet
+    limits: Limits
+
     async def invoke(self, call: Call) -> Outcome: ...
 
 
@@ -42,27 +44,20 @@ class InnerCalls:
         """The tool has returned. A task that it left behind no longer has its approval."""
         self._covered = ()
 
-    async def call(self, name: str, args: Arguments, ctx: ToolContext) -> ToolResult:
+    async def call(
+        self, name: str, args: Arguments, ctx: ToolContext, max_pages: int | None
+    ) -> ToolResult:
         if asyncio.get_running_loop() is not self._loop:
             # A plain function runs in a thread, and calls from an event loop of its own.
-            handed_over = asyncio.run_coroutine_threadsafe(self.call(name, args, ctx), self._loop)
-            return await asyncio.wrap_future(handed_over)
+            work = self.call(name, args, ctx, max_pages)
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
         outer, own = self._outer, self._context
         if outer.depth >= DEEPEST:
             message = f"'{name}' was not run: tools may call each other {DEEPEST} levels deep."
             return ToolResult(message, True, error_kind="tool-failed", sent=False)
         credentials = own.credentials if ctx.credentials is None else ctx.credentials
-        call = Call(
-            name,
-            args,
-            outer.principal,
-            outer.surface,
-            run_id=outer.run_id,
-            thread_id=outer.thread_id,
-            context=replace(own, timeout=ctx.timeout, credentials=credentials),
-            parent=outer,
-            covered=self._covered,
-        )
+        call = outer.inner(name, args, replace(own, timeout=ctx.timeout, credentials=credentials))
+        call.covered, call.max_pages = self._covered, max_pages
         return await result_of(self._gateway, call)
 
 

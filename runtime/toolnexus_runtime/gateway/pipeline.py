@@ -1,26 +1,29 @@
 """The path of every call: admit, route, validate, policy, execute. Each step emits an event."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, Protocol
 
 from ..catalog import CatalogOptions
 from ..errors import CallError, Refusal
 from ..storage.store import Store
 from ..tools.context import ToolContext
+from ..tools.select import check_select
 from ..tools.tool import Tool
 from ..tools.toolset import ToolSet
 from .access import LONGEST_NAME, Access, CredentialsHook
 from .admission import Admission, Slot
 from .budgets import Budgets
-from .call import Call, Outcome
+from .call import Call, Outcome, Verdict
 from .events import Activity, Events, Step
 from .executor import Executor
 from .limits import Limits
-from .policy import ALWAYS, Verdict, judge
+from .paging import PageWalk, take_max_pages
+from .policy import ALWAYS, judge
 
 
 class Approvals(Protocol):
-    async def submit(self, call: Call, tool: Tool, context: ToolContext, why: Verdict) -> Outcome:
+    async def submit(self, call: Call, tool: Tool, context: ToolContext) -> Outcome:
         """Park a call that policy asks about, or continue the approval that it names."""
 
 
@@ -94,6 +97,7 @@ class Pipeline:
             tool = self._route(call)
             activity.facts["tool"] = tool.name
             activity.emit(Step.ROUTED)
+            take_max_pages(call, tool)
             call.arguments = tool.accept(call.arguments)
         except CallError as error:
             raise Refusal(error.kind, str(error), tool=call.tool) from None
@@ -102,8 +106,8 @@ class Pipeline:
 
     def judge(self, call: Call, tool: Tool) -> Verdict:
         """Allow or ask. A denial is raised, so that no approval can override it."""
-        verdict = judge(call, tool, self.access.tools_of(call.principal).rules_of(tool))
-        call.charges = verdict.charges
+        rules = self.access.tools_of(call.principal).rules_of(tool)
+        call.verdict = verdict = judge(call, tool, rules)
         if verdict.rule is not None:
             call.activity.facts["rule"] = verdict.rule
         call.activity.emit(Step.JUDGED)
@@ -122,26 +126,36 @@ class Pipeline:
         # What a model is shown, such as renamed arguments, means nothing to code or to a reviewer.
         if own.catalog is not None and call.parent is None and not call.is_approved:
             call.tool, call.arguments, select = own.catalog.route(call.tool, call.arguments)
-            call.select = select or call.select
+            call.select = select or (call.select and check_select(call.select))
         return own.get(call.tool)
 
     async def _checked(self, call: Call) -> Outcome:
-        tool, verdict = self.prepare(call)
-        if builtin := self.access.builtins.get(tool.name):
-            if call.parent is not None:
-                raise Refusal("forbidden", f"A tool cannot call '{tool.name}'.", tool=tool.name)
-            return await builtin.answer(call)
-        if call.idempotency_key is not None and self.idempotency is not None:
-            return await self.idempotency.once(call, lambda: self._carry_out(call, tool, verdict))
-        return await self._carry_out(call, tool, verdict)
+        tool, _ = self.prepare(call)
+        builtin = self.access.builtins.get(tool.name)
+        if builtin and call.parent is not None:
+            raise Refusal("forbidden", f"Only a caller can call '{tool.name}'.", tool=tool.name)
+        carry_out = (
+            partial(builtin.answer, call) if builtin else partial(self._carry_out, call, tool)
+        )
+        if (
+            call.idempotency_key is None
+            or self.idempotency is None
+            or (builtin and builtin.is_for_approvals)
+        ):
+            return await carry_out()
+        return await self.idempotency.once(call, carry_out)
 
-    async def _carry_out(self, call: Call, tool: Tool, verdict: Verdict) -> Outcome:
-        context = call.context or await self.access.context(call.principal)
-        if verdict.action == "allow" or tool.name in call.covered:
-            result = await self.executor.run(call, tool, context)
+    async def _carry_out(self, call: Call, tool: Tool) -> Outcome:
+        context, verdict = call.context or await self.access.context(call.principal), call.verdict
+        if verdict.action == "allow" or call.is_approved or tool.name in call.covered:
+            # An approval is for one request, so only an allowed call goes on to further pages.
+            if call.max_pages is not None and verdict.action == "allow":
+                result = await PageWalk(self, call, tool, context).joined()
+            else:
+                result = await self.executor.run(call, tool, context)
             return Outcome(tool.name, call.run_id, call.call_id, result, call.select)
         if self.approvals is not None and call.parent is None:
-            return await self.approvals.submit(call, tool, context, verdict)
+            return await self.approvals.submit(call, tool, context)
         message = f"'{tool.name}' needs a person's approval, so it was not run."
         if verdict.rule != ALWAYS:
             message += f" The rule is `{verdict.rule}`. {verdict.message or ''}".rstrip()

@@ -3,23 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
 
 from ..rules.evaluation import expression
 from ..rules.syntax import RuleError
 from ..tools.rules import Budget, Condition, Rules
 from ..tools.tool import Tool
-from .call import Call, Charge
+from .call import Call, Charge, Verdict
 
 # The name of the rule that `confirm=True` stands for.
 ALWAYS = "confirm"
-
-
-class Verdict(NamedTuple):
-    action: Literal["allow", "ask", "deny"]
-    rule: str | None = None
-    message: str | None = None
-    charges: tuple[Charge, ...] = ()
 
 
 _ALLOW, _ASK = Verdict("allow"), Verdict("ask", ALWAYS)

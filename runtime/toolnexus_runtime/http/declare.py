@@ -16,7 +16,7 @@ from ..tools.variables import Variables
 from .auth.schemes import Auth, alternatives_of
 from .endpoint import BaseUrl, Endpoint
 from .fingerprint import as_data
-from .paging import Paging
+from .paging import HEADER, Paging
 from .parameters import FORM, MULTIPART, Body, Param, is_json
 from .request import build_request
 from .template import SAFE_METHODS, Operation, RequestTemplate
@@ -30,6 +30,8 @@ _BODIES = {
     "raw": Body("", whole=True),
 }
 _IN_QUERY = Param("query")
+# These need no check, which spares a large package the time.
+_PLAIN_PATH = re.compile(r"@|[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 _ORIGIN = re.compile(r"^\w+://[^/]*")
 
 
@@ -151,8 +153,14 @@ def http_tool(
         raise ValueError(f"{name}: retries need an idempotent call. If this is one, set effects.")
     if paging and not effects.read_only:
         raise ValueError(f"{name}: only reads are paged. If this is one, set effects.")
-    if select:
-        _check_select(name, select)
+    reading = (paging.items, paging.next, paging.more, paging.total, paging.pages) if paging else ()
+    for expression in (select, *reading):
+        if (
+            expression
+            and not expression.startswith(HEADER)
+            and not _PLAIN_PATH.fullmatch(expression)
+        ):
+            _check_select(name, expression)
     if isinstance(url, BaseUrl):
         url += ""
     bodiless = method in SAFE_METHODS

@@ -2,9 +2,7 @@
 
 import math
 import random
-import time
 from asyncio import get_running_loop, sleep
-from email.utils import parsedate_to_datetime
 
 from ..errors import CallError
 from ..tools.context import ToolContext
@@ -15,8 +13,10 @@ from .auth.schemes import OAuth2, advice_for
 from .auth.tokens import token_source
 from .client import CallLimits, Response, TransportError, send
 from .network import NO_TLS_FILES
+from .next_page import note_next_page
 from .request import Request, build_request
-from .response import result_of
+from .response import result_of, shape_output
+from .retry_after import retry_after
 from .template import SAFE_METHODS, Operation, RequestTemplate
 
 _RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
@@ -47,7 +47,11 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
                 "carried out the request. Check before you repeat it."
             )
     else:
-        result = result_of(response, tool.result_mode, tool.select)
+        result = result_of(response)
+        if not result.is_error:
+            if tool.paging is not None:
+                note_next_page(result, tool, args, request, response)
+            shape_output(result, tool.result_mode, tool.select)
         is_only_answer = not response.redirected and not response.retried
         result.declined = 400 <= response.status < 500 and is_only_answer
         if response.status in (401, 403):
@@ -75,7 +79,7 @@ async def _send_with_retries(
             response.retried = sent
             if response.status not in _RETRYABLE_STATUSES:
                 return response
-            sent, pause = True, max(pause, _retry_after(response))
+            sent, pause = True, max(pause, retry_after(response.headers.get("Retry-After", "")))
             if not _has_time_for(pause, limits):
                 return response
         await sleep(pause)
@@ -84,16 +88,6 @@ async def _send_with_retries(
 
 def _has_time_for(pause: float, limits: CallLimits) -> bool:
     return get_running_loop().time() + pause < limits.deadline
-
-
-def _retry_after(response: Response) -> float:
-    value = response.headers.get("Retry-After", "").strip()
-    try:
-        if value.replace(".", "").isdigit():
-            return float(value)
-        return parsedate_to_datetime(value).timestamp() - time.time()
-    except (ValueError, OverflowError):
-        return 0
 
 
 def _fetching_scheme(request: Request, variables: Variables) -> OAuth2 | None:

@@ -27,7 +27,7 @@ _BINARY_TYPE = re.compile(r"(image|audio|video|font)/.*|application/(pdf|zip|gzi
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
-def result_of(response: Response, mode: str, select: str | None) -> ToolResult:
+def result_of(response: Response) -> ToolResult:
     status = response.status
     metadata: dict[str, Any] = {"status": status}
     if headers := _useful_headers(response):
@@ -41,17 +41,23 @@ def result_of(response: Response, mode: str, select: str | None) -> ToolResult:
         result.parts.append(attachment)
     if response.stopped_by:
         result.notes.append(f"The response is a stream. Reading stopped at {response.stopped_by}.")
+    result.output = text
     if not 200 <= status < 300:
         result.output = f"HTTP {status}: {text}"
         result.is_error, result.error_kind = True, "tool-error"
-        return result
+    return result
+
+
+def shape_output(result: ToolResult, mode: str, select: str | None) -> None:
+    """Apply a declaration's `select` and `result_mode` to a success."""
+    assert result.metadata is not None
+    text = result.output
     if select and text and not result.parts:
         text, note = apply_select(text, select)
         result.notes += [note] if note else []
     if mode == "json":
         text = _written_again(text)
-    result.output = f"{status}\n{text}" if mode == "status+text" else text
-    return result
+    result.output = f"{result.metadata['status']}\n{text}" if mode == "status+text" else text
 
 
 def _useful_headers(response: Response) -> dict[str, str]:

@@ -96,4 +96,7 @@ class Operation(Protocol):
     result_mode: str
     select: str | None
     paging: Paging | None
+    pages_argument: str | None
     input_schema: dict[str, Any]
+
+    def accept(self, args: Mapping[str, Any]) -> dict[str, Any]: ...

@@ -4,18 +4,20 @@ Values stay the text that the API wrote, so no number is rounded, and only what 
 """
 
 import json
-import re
 from bisect import bisect_left
-from itertools import accumulate
+from contextlib import suppress
+from itertools import accumulate, islice
+from typing import Any
 
 import msgspec
 
-from ..tools.select import path_step
+from ..text import well_formed
+from ..tools.select import outline, path_step
 
 _MOST_LOSSES_NAMED = 5
 # Below this, an object keeps fewer members instead of a useless sliver of each.
 _SMALLEST_SHARE = 400
-_SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+_first_value = json.JSONDecoder().raw_decode
 _items_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -24,7 +26,7 @@ def cut(text: str, limit: int) -> tuple[str, str]:
     """At most `limit` characters of `text`, and what they show ("" if only whitespace went)."""
     losses: list[str] = []
     try:
-        value = _well_formed(text).strip()
+        value = well_formed(text).strip()
         if "\n" in value:
             value = msgspec.json.format(value, indent=-1)
         kept = _shrunk(value, limit, "", losses)
@@ -37,13 +39,6 @@ def cut(text: str, limit: int) -> tuple[str, str]:
     lines = text[:limit].rpartition("\n")[0]
     kept = lines if len(lines) > limit // 2 else text[:limit]
     return kept, f"the first {len(kept):,} characters"
-
-
-def _well_formed(text: str) -> str:
-    """Half a surrogate pair, as APIs leave when they shorten a text, becomes U+FFFD."""
-    if "\\" not in text:
-        return text
-    return _SURROGATES.sub(lambda found: found[1] or "\\ufffd", text)
 
 
 def _quoted(text: str) -> str:
@@ -108,3 +103,33 @@ def _fair_shares(value: str, room: int, path: str, losses: list[str]) -> str:
 
 def _at(path: str) -> str:
     return f" of `{path.removeprefix('.')}`" if path else ""
+
+
+def shape_of(kept: str) -> str | None:
+    """The outline of a JSON text that has been cut. Of each list it reads only the first item."""
+    try:
+        return outline(_sample(kept, 2)) or None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _sample(value: str, levels_left: int) -> Any:
+    if value.startswith("[") and value[1:].lstrip()[:1] != "]":
+        return [_first_value(value[1:].lstrip())[0]]
+    if value.startswith("{") and levels_left:
+        members = _members_of(value).items()
+        return {key: _sample(str(raw, "utf-8"), levels_left - 1) for key, raw in members}
+    return json.loads(value)
+
+
+def skipped(text: str, offset: int) -> str:
+    """`text` without its first `offset` items or keys if it is JSON that has them, else characters."""
+    with suppress(msgspec.DecodeError, ValueError, RecursionError):
+        value = well_formed(text).strip()
+        if value.startswith("["):
+            return f"[{b','.join(_items_of(value)[offset:]).decode()}]"
+        if value.startswith("{"):
+            return msgspec.json.encode(
+                dict(islice(_members_of(value).items(), offset, None))
+            ).decode()
+    return text[offset:]

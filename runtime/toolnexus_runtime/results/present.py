@@ -1,17 +1,17 @@
 """A result as a model is shown it: the body, and a few notes beside it."""
 
-import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..text import clipped
-from ..tools.result import ToolResult
+from ..tools.result import ToolResult, split_status
 from ..tools.select import apply_select
-from .cutting import cut
+from .cutting import cut, shape_of
 
-# What `result_mode="status+text"` and an error put before the body.
-_STATUS_PREFIX = re.compile(r"(?:HTTP \d{3}: |\d{3}\n)?")
 _MOST_NOTES = 20
-_WAYS_TO_THE_REST = (
+# Room for the longest cursor, which is useless once cut.
+_LONGEST_NOTE = 20_000
+_WITHOUT_A_STORE = (
     "A next page would start after what was left out. To see that, ask for less (filters, a "
     "smaller page) or, where a tool takes it, pass `select`, a JMESPath expression. Do not repeat "
     "a call that changes something just to read its result."
@@ -23,42 +23,60 @@ class Shown(NamedTuple):
     notes: list[str]
 
 
+@dataclass(slots=True)
+class View:
+    """If the result was cut, `whole` is its body and `cut_note` says what is shown of it."""
+
+    text: str
+    notes: list[str]
+    whole: str | None = None
+    cut_note: str = ""
+    cut_note_at: int = 0
+    result_id: str | None = None
+
+    def advise(self, advice: str = _WITHOUT_A_STORE) -> None:
+        """Add the note on a cut, with the way to the rest."""
+        if self.whole is not None:
+            self.notes.insert(self.cut_note_at, f"{self.cut_note} {advice}")
+
+
 def present(result: ToolResult, max_chars: int, select: str | None = None) -> Shown:
     """The text is `result.output` itself unless it is empty, too long or has a part selected."""
-    text, notes = result.output, [clipped(note) for note in result.notes[:_MOST_NOTES]]
+    view = view_of(result, max_chars, select)
+    view.advise()
+    return Shown(view.text, view.notes)
+
+
+def view_of(result: ToolResult, max_chars: int, select: str | None) -> View:
+    view = View(
+        result.output, [clipped(note, _LONGEST_NOTE) for note in result.notes[:_MOST_NOTES]]
+    )
     metadata = result.metadata or {}
-    if not text and not result.is_error:
+    if not view.text and not result.is_error:
         status = f" (HTTP {metadata['status']})" if "status" in metadata else ""
-        text = f"The call succeeded{status} and returned no content."
+        view.text = f"The call succeeded{status} and returned no content."
     else:
         if select and not result.is_error:
-            text = _selected(text, select, notes)
-        if len(text) > max_chars:
-            text = _within(text, max_chars, notes)
+            status, body = split_status(view.text)
+            selected, note = apply_select(body, select)
+            view.text = status + selected
+            view.notes += [note] if note else []
+        if len(view.text) > max_chars:
+            _cut(view, max_chars)
     if headers := metadata.get("headers"):
-        notes.append("\n".join(["Response headers:", *(f"{k}: {v}" for k, v in headers.items())]))
-    return Shown(text, notes)
+        lines = (f"{name}: {value}" for name, value in headers.items())
+        view.notes.append("\n".join(["Response headers:", *lines]))
+    return view
 
 
-def _split_status(text: str) -> tuple[str, str]:
-    found = _STATUS_PREFIX.match(text)
-    end = found.end() if found and text[found.end() :].strip() else 0
-    return text[:end], text[end:]
-
-
-def _selected(text: str, expression: str, notes: list[str]) -> str:
-    status, body = _split_status(text)
-    selected, note = apply_select(body, expression)
-    notes += [note] if note else []
-    return status + selected
-
-
-def _within(text: str, max_chars: int, notes: list[str]) -> str:
-    status, body = _split_status(text) if max_chars > 100 else ("", text)
+def _cut(view: View, max_chars: int) -> None:
+    status, body = split_status(view.text) if max_chars > 100 else ("", view.text)
     kept, losses = cut(body, max_chars - len(status))
     if losses:
-        notes.append(
-            f"The result has {len(text):,} characters and was cut to the limit of {max_chars:,}. "
-            f"Shown: {losses}. {_WAYS_TO_THE_REST}"
+        shape = shape_of(kept)
+        view.whole, view.cut_note_at = body, len(view.notes)
+        view.cut_note = (
+            f"The result has {len(view.text):,} characters and was cut to the limit of "
+            f"{max_chars:,}. Shown: {losses}." + (f" Its shape: {shape}." if shape else "")
         )
-    return status + kept
+    view.text = status + kept

@@ -14,6 +14,9 @@ class SqliteStore(Store):
         self._path = path.expanduser().absolute()
         self.location = str(self._path)
 
+    def exists(self) -> bool:
+        return self._path.exists()
+
     def _connect(self) -> Connection:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self._path.exists():

@@ -110,6 +110,10 @@ class Store(ABC):
         """Raise unless the store takes writes."""
         await self.execute("UPDATE toolnexus_format SET version = version WHERE version < 0")
 
+    def exists(self) -> bool:
+        """Whether using it would create no file."""
+        return True
+
     def check(self) -> None:
         """Connect now, and bring the tables up to date."""
         self._writer.submit(_Job(lambda transaction: None)).result()

@@ -13,7 +13,9 @@ MAX_RESPONSE_BYTES = 16 * 1024 * 1024
 class InnerCalls(Protocol):
     """The gateway that runs a custom tool, as that tool may use it."""
 
-    async def call(self, name: str, args: Mapping[str, Any], ctx: "ToolContext") -> ToolResult: ...
+    async def call(
+        self, name: str, args: Mapping[str, Any], ctx: "ToolContext", max_pages: int | None
+    ) -> ToolResult: ...
 
     def serves(self, tool: object) -> bool:
         """Whether this very tool is served, and so is subject to the caller's rights."""
@@ -33,12 +35,14 @@ class ToolContext:
     max_response_bytes: int = MAX_RESPONSE_BYTES
     gateway: InnerCalls | None = field(default=None, repr=False, compare=False)
 
-    async def call(self, name: str, args: Mapping[str, Any] | None = None) -> ToolResult:
+    async def call(
+        self, name: str, args: Mapping[str, Any] | None = None, *, max_pages: int | None = None
+    ) -> ToolResult:
         """Run another tool as the same caller, with every check that the caller's own call gets."""
         if self.gateway is None:
             message = f"'{name}' was not run: ctx.call needs a server or Registry.call around it."
             return ToolResult(message, True, error_kind="tool-failed", sent=False)
-        return await self.gateway.call(name, args or {}, self)
+        return await self.gateway.call(name, args or {}, self, max_pages)
 
 
 @dataclass(slots=True)

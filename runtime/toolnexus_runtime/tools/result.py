@@ -1,10 +1,14 @@
 """What a tool returns."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from ..errors import CallError
 from .redaction import Setting, redact
+
+# What `result_mode="status+text"` and an error put before the body.
+_STATUS_PREFIX = re.compile(r"(?:HTTP \d{3}: |\d{3}\n)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +20,18 @@ class Attachment:
 
     def summary(self) -> str:
         return f"[{self.media_type}, {len(self.data)} bytes]"
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """What follows a page. With neither `next` nor a `fault`, it is the last.
+
+    undeclared: what a link to the next page has in its query beside the tool's arguments.
+    """
+
+    next: dict[str, Any] | None = None
+    undeclared: dict[str, Any] = field(default_factory=dict)
+    fault: str | None = None
 
 
 @dataclass(slots=True)
@@ -37,6 +53,7 @@ class ToolResult:
     secrets: tuple[str, ...] = field(default=(), repr=False, compare=False)
     sent: bool = field(default=True, compare=False)
     declined: bool = field(default=False, repr=False, compare=False)
+    page: Page | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of_error(cls, error: CallError) -> Self:
@@ -61,3 +78,10 @@ class ToolResult:
         if output is self.output and metadata is self.metadata and not notes:
             return self
         return replace(self, output=output, metadata=metadata, notes=notes)
+
+
+def split_status(text: str) -> tuple[str, str]:
+    """An output's status, if it starts with one, and its body."""
+    found = _STATUS_PREFIX.match(text)
+    end = found.end() if found and text[found.end() :].strip() else 0
+    return text[:end], text[end:]

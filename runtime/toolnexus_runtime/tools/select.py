@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _LONGEST_EXPRESSION = 2000
 _LONGEST_REASON = 300
+_LONGEST_OUTLINE = 800
 _MOST_GROWTH = 32
 _MOST_KEYS_NAMED = 40
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -38,7 +39,7 @@ def apply_select(text: str, expression: str) -> tuple[str, str | None]:
         is_empty = selected in ("null", "[]") and data
         return (
             selected,
-            f"`select` matched nothing. The result is {_outline(data)}." if is_empty else None,
+            f"`select` matched nothing. The result is {_in_words(data)}." if is_empty else None,
         )
     return text, f"`select` was not applied, so this is the whole result: {reason}"
 
@@ -75,7 +76,27 @@ def path_step(key: str) -> str:
     return key if _IDENTIFIER.fullmatch(key) else json.dumps(key)
 
 
-def _outline(value: Any) -> str:
+def outline(value: Any, levels_left: int = 3) -> str:
+    """The shape of a JSON value in little space, enough to write a `select` for it."""
+    if isinstance(value, list):
+        return f"[{outline(value[0], levels_left) if value else ''}]"
+    if not isinstance(value, dict):
+        return ""
+    if not levels_left:
+        return "{...}"
+    shapes = (
+        (key, outline(value[key], levels_left - 1)) for key in islice(value, _MOST_KEYS_NAMED)
+    )
+    members = [path_step(key) + (shape and f": {shape}") for key, shape in shapes]
+    text = "{" + ", ".join(members + ["..."] * (len(value) > _MOST_KEYS_NAMED)) + "}"
+    return (
+        text
+        if len(text) <= _LONGEST_OUTLINE or levels_left == 1
+        else outline(value, levels_left - 1)
+    )
+
+
+def _in_words(value: Any) -> str:
     """The outer shape of a JSON value in a few words, enough to write a `select` for it."""
     prefix = ""
     if isinstance(value, list):

@@ -80,8 +80,14 @@ class Handlers:
             return results.of_refusal(refusal)
         if not isinstance(outcome, Outcome):
             return outcome
-        max_chars = self.service.catalog_options.max_result_chars
-        return results.of_outcome(outcome, max_chars, resumed=call.tool == RESUME_APPROVAL)
+        shown = None
+        if outcome.result is not None:
+            shown = await self.service.presenter.show(outcome, call.principal.name)
+        # A script may have paused anew, under another id.
+        resumed = (
+            call.tool == RESUME_APPROVAL and call.arguments["approval_id"] == outcome.approval_id
+        )
+        return results.of_outcome(outcome, shown, resumed=resumed)
 
 
 def _has_header_arguments(tool: Tool) -> bool:

@@ -3,9 +3,9 @@
 import base64
 from typing import Any
 
-from ...catalog import present
 from ...errors import Refusal
 from ...gateway.call import Outcome
+from ...results.present import View
 from ...text import encodable
 from ...tools.meta_keys import META, OWN_META, RESULT_META
 from ...tools.result import Attachment
@@ -22,19 +22,20 @@ def of_refusal(refusal: Refusal) -> Result:
     return _result([_text(str(refusal))], True, meta)
 
 
-def of_outcome(outcome: Outcome, max_chars: int, *, resumed: bool) -> Result:
+def of_outcome(outcome: Outcome, shown: View | None, *, resumed: bool) -> Result:
     meta: dict[str, Any] = {}
     if outcome.approval_id is not None:
         meta[META + "approval_id"] = outcome.approval_id
         meta[META + "run_id"] = outcome.run_id
         meta[META + "call_id"] = outcome.call_id
     result = outcome.result
-    if result is None:
+    if result is None or shown is None:
         return _waiting(outcome, meta, resumed)
-    shown = present(result, max_chars, outcome.select)
     content = [_text(shown.text)]
-    if notes := [*shown.notes, *outcome.notes]:
-        content.append(_aside("\n".join(notes)))
+    if shown.notes:
+        content.append(_aside("\n".join(shown.notes)))
+    if shown.result_id:
+        meta[OWN_META + "result_id"] = shown.result_id
     content += [_binary(part, outcome.call_id, n) for n, part in enumerate(result.parts)]
     if result.metadata:
         meta[RESULT_META] = result.metadata

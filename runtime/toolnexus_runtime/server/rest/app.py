@@ -22,6 +22,7 @@ from .outcomes import respond
 from .views import tool_view
 
 _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
+_INVOKE_FIELDS |= {"select": str, "max_pages": object}
 _LONGEST_ID = 255
 
 
@@ -33,6 +34,7 @@ class RestApp:
             self._invoke,
             Route("/tools", tools.list_all),
             Route("/tools/{name}", tools.describe),
+            Route("/results/{id}", tools.read_result),
             Route("/approvals", approvals.list_all),
             Route("/approvals/{id}", approvals.show),
             Route("/approvals/{id}/decide", approvals.decide, methods=["POST"]),
@@ -75,9 +77,18 @@ class _ToolRoutes:
         thread_id = body.get("thread_id", first_header(scope, b"x-thread-id"))
         call.run_id = _id("run_id", run_id) or call.run_id
         call.thread_id = _id("thread_id", thread_id)
+        call.select, call.max_pages = body.get("select") or None, body.get("max_pages")
         call.idempotency_key = _id("Idempotency-Key", first_header(scope, b"idempotency-key"))
         outcome = await while_connected(request.receive, self._service.pipeline.invoke(call))
-        return respond(request, outcome, self._service)
+        return await respond(request, outcome, self._service)
+
+    async def read_result(self, request: Request) -> Response:
+        name = self._service.presenter.tool.name
+        if name not in self._service.pipeline.access.builtins:
+            raise Refusal("result-not-found", "This server does not store results.")
+        arguments = {**request.query_params, "result_id": request.path_params["id"]}
+        call = Call(name, arguments, request.scope[PRINCIPAL], "rest")
+        return await respond(request, await self._service.pipeline.invoke(call), self._service)
 
     async def list_all(self, request: Request) -> Response:
         query = request.query_params

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...approvals.record import STATUSES
-from ...approvals.views import approval_view
+from ...approvals.views import approval_view, outcome_of
 from ...errors import Refusal
 from ...gateway.call import Call
 from ...service import Service
@@ -48,8 +48,9 @@ class ApprovalRoutes:
         approval = await self._approvals.get(viewer, request.path_params["id"])
         view = approval_view(approval, for_reviewer=viewer.is_reviewer)
         if approval.result is not None:
-            max_chars = self._service.catalog_options.max_result_chars
-            view |= result_view(approval.result, max_chars, approval.select)
+            caller = viewer.name if viewer.name == approval.caller.name else None
+            shown = await self._service.presenter.show(outcome_of(approval), caller)
+            view |= result_view(approval.result, shown)
             view["is_error"] = approval.result.is_error
         return JsonResponse(view, headers=_NOT_STORED)
 
@@ -66,7 +67,7 @@ class ApprovalRoutes:
             reason=body.get("reason"),
             edited=body.get("edited_arguments"),
         )
-        return respond(request, outcome, self._service)
+        return await respond(request, outcome, self._service, is_own=False)
 
     async def preview(self, request: Request) -> Response:
         body = await self._body(request, edited_arguments=dict)
@@ -81,7 +82,7 @@ class ApprovalRoutes:
         arguments = {"approval_id": request.path_params["id"], "wait_seconds": 0, **body}
         call = Call(RESUME_APPROVAL, arguments, request.scope[PRINCIPAL], "rest")
         outcome = await while_connected(request.receive, self._service.pipeline.invoke(call))
-        return respond(request, outcome, self._service)
+        return await respond(request, outcome, self._service)
 
     async def _body(self, request: Request, **fields: type) -> dict[str, Any]:
         return await read_object(request, self._service.limits.max_request_bytes, fields)

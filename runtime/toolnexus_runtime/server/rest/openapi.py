@@ -59,6 +59,7 @@ _IDS = {"run_id": _TEXT, "call_id": _TEXT, "approval_id": _TEXT}
 _RESULT = {
     "result": _TEXT,
     "notes": _list(_TEXT),
+    "result_id": _TEXT,
     "metadata": _ANY_OBJECT,
     "parts": _list(_object("media_type", "base64", media_type=_TEXT, base64=_TEXT)),
 }
@@ -162,7 +163,21 @@ _OPERATIONS = {
         _OUTCOMES,
         _NAME,
         _parameter("header", "Idempotency-Key", "A repeat with this key gets the first answer."),
-        body=_object(arguments=_ANY_OBJECT, run_id=_TEXT, thread_id=_TEXT),
+        body=_object(
+            arguments=_ANY_OBJECT,
+            run_id=_TEXT,
+            thread_id=_TEXT,
+            select=_TEXT,
+            max_pages={"type": "integer"},
+        ),
+    ),
+    "get /results/{id}": _operation(
+        "read_result",
+        "Read a part of the caller's own result that was cut.",
+        {"200": ("The part.", _named("Outcome"))},
+        _parameter("path", "id", "The result_id."),
+        _parameter("query", "select", "A JMESPath expression."),
+        _parameter("query", "offset", "Items, keys or characters to skip.", {"type": "integer"}),
     ),
     "get /approvals": _operation(
         "list_approvals",

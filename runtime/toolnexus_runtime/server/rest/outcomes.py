@@ -8,21 +8,24 @@ from starlette.responses import Response
 from ...gateway.call import Outcome
 from ...service import Service
 from ..problems import problem
-from ..wire import JsonResponse
+from ..wire import PRINCIPAL, JsonResponse
 from .views import result_view
 
 _APPROVED_NOTE = "The call runs when its caller comes back for it."
 
 
-def respond(request: Request, outcome: Outcome, service: Service) -> Response:
+async def respond(
+    request: Request, outcome: Outcome, service: Service, is_own: bool = True
+) -> Response:
+    """`is_own` is false when a reviewer is shown the outcome of another's call."""
     ids = {"run_id": outcome.run_id, "call_id": outcome.call_id}
     if outcome.approval_id is not None:
         ids["approval_id"] = outcome.approval_id
     result = outcome.result
     if result is None:
         return _not_run(request, outcome, ids)
-    shown = result_view(result, service.catalog_options.max_result_chars, outcome.select)
-    shown["notes"] += outcome.notes
+    caller = request.scope[PRINCIPAL].name if is_own else None
+    shown = result_view(result, await service.presenter.show(outcome, caller))
     if not result.is_error:
         return JsonResponse(
             {"status": "ok", **ids, **shown, "cached": outcome.cached, "attempts": 1}

@@ -3,7 +3,7 @@
 import base64
 from typing import Any
 
-from ...catalog import present
+from ...results.present import View
 from ...tools.result import ToolResult
 from ...tools.tool import Tool
 
@@ -20,11 +20,11 @@ def tool_view(tool: Tool) -> dict[str, Any]:
     }
 
 
-def result_view(result: ToolResult, max_chars: int, select: str | None) -> dict[str, Any]:
-    shown = present(result, max_chars, select)
+def result_view(result: ToolResult, shown: View) -> dict[str, Any]:
     return {
         "result": shown.text,
-        "notes": list(shown.notes),
+        "notes": shown.notes,
+        **({"result_id": shown.result_id} if shown.result_id else {}),
         "metadata": result.metadata or {},
         "parts": [
             {"media_type": part.media_type, "base64": base64.b64encode(part.data).decode()}

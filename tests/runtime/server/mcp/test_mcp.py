@@ -31,7 +31,7 @@ async def test_the_official_client_lists_and_calls(local, shop, mode, version):
         result = await client.call_tool("update_order", {**shop.order(), "note": "é"})
         with pytest.raises(MCPError, match="Did you mean get_order"):
             await client.call_tool("get_orders")
-    assert list(tools) == [*registry.names(), "resume_approval"]
+    assert list(tools) == [*registry.names(), "resume_approval", "read_result"]
     assert tools["get_order"].annotations.read_only_hint
     assert tools["delete_order"].annotations.destructive_hint
     assert all(tool.output_schema is None for tool in tools.values())
@@ -88,7 +88,7 @@ def test_each_caller_has_its_own_subset(serve_app, shop, version):
     narrow = Principal("agent", tools=["tag:orders"], hosted=True)
     site = serve_app(callers=CALLERS | {AGENT: narrow})
     assert "refund" in names(site.other, version)
-    assert names(site.agent, version) == ["get_order", "update_order"]
+    assert names(site.agent, version) == ["get_order", "update_order", "read_result"]
     assert len(site.agent.get("/tools").json["tools"]) == 2
     order = shop.order()
     refused = site.agent.mcp("tools/call", {"name": "ship", "arguments": order}, version).json
@@ -102,7 +102,7 @@ def test_search_mode_goes_through_the_same_checks(serve_app, shop):
     lines = []
     site = serve_app(search=True, pinned=("get_order",), audit=lines.append)
     own = ["search_tools", "describe_tool", "call_tool"]
-    assert names(site.agent) == [*own, "get_order", "resume_approval"]
+    assert names(site.agent) == [*own, "get_order", "resume_approval", "read_result"]
     assert "delete_order" in texts(site.agent.call("search_tools", {"query": "delete"}))[0]
     assert error_kind(site.agent.call("call_tool", {"name": "nothing"})) == "tool-not-found"
     wrapped = {"name": "delete_order", "arguments": (order := shop.order()), "select": "method"}

@@ -1,0 +1,89 @@
+"""Show a result to a model. One that has to be cut is stored, and `read_result` gives the rest."""
+
+import hashlib
+import json
+
+from ..errors import ArgumentError, Refusal
+from ..results.cutting import skipped
+from ..results.present import View, view_of
+from ..results.stored import StoredResults
+from ..tools.result import ToolResult
+from ..tools.select import apply_select, check_select
+from ..tools.tool import Effects, Tool
+from .builtins import BuiltinTool
+from .call import Call, Outcome
+
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "result_id": {"type": "string"},
+        "select": {"type": "string", "description": "JMESPath: items[].name"},
+        "offset": {
+            "type": "integer",
+            "minimum": 0,
+            "description": "Items, keys or characters to skip, after select.",
+        },
+    },
+    "required": ["result_id"],
+    "additionalProperties": False,
+}
+
+
+class Presenter:
+    """Without `results`, a cut result is not kept."""
+
+    is_for_approvals = False
+
+    def __init__(self, max_chars: int, results: StoredResults | None, tool_name: str) -> None:
+        self._max_chars = max_chars
+        self._results = results
+        self.tool: Tool = BuiltinTool(
+            name=tool_name,
+            description="Read any part of a result that was cut, without calling the API again.",
+            input_schema=_SCHEMA,
+            effects=Effects(read_only=True, idempotent=True),
+        )
+
+    async def show(self, outcome: Outcome, caller: str | None) -> View:
+        """`caller` is whose result it is, or None if someone else is looking."""
+        assert outcome.result is not None
+        view = view_of(outcome.result, self._max_chars, outcome.select)
+        view.notes += outcome.notes
+        if view.whole is None:
+            return view
+        if outcome.tool == self.tool.name and self._results is not None:
+            view.advise("For more, raise `offset` by what is shown, or narrow `select`.")
+            return view
+        identity = json.dumps([caller, outcome.call_id, outcome.select]).encode()
+        result_id = f"res_{hashlib.sha256(identity).hexdigest()[:24]}"
+        if caller and self._results and await self._results.keep(result_id, caller, view.whole):
+            view.result_id = result_id
+            view.advise(
+                f'All of it is stored. Call {self.tool.name} with result_id "{result_id}" and a '
+                "`select` or an `offset` to read any part. Do not repeat the call for that."
+            )
+        else:
+            view.advise()
+        return view
+
+    async def answer(self, call: Call) -> Outcome:
+        assert self._results is not None
+        arguments, notes = call.arguments, []
+        select = arguments.get("select") or call.select
+        try:
+            select = select and check_select(select)
+        except ArgumentError as error:
+            raise Refusal(error.kind, str(error), tool=call.tool) from None
+        text = await self._results.read(arguments["result_id"], call.principal.name)
+        if select:
+            text, note = apply_select(text, select)
+            notes += [note] if note else []
+        offset = min(arguments.get("offset", 0), len(text))
+        if select and text.startswith('"'):
+            # As plain text, so that an offset counts its own characters.
+            text = json.loads(text)[offset:]
+        elif offset:
+            text = skipped(text, offset)
+        if offset and text in ("", "[]", "{}"):
+            notes.append("Nothing follows that offset.")
+        return Outcome(call.tool, call.run_id, call.call_id, ToolResult(text, notes=notes))

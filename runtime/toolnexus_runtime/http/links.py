@@ -1,0 +1,85 @@
+"""Read a Link header (RFC 8288), and turn a link to the next page into a tool's arguments."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import parse_qs, unquote, urljoin, urlsplit
+
+from ..errors import ArgumentError
+from ..schemas.walk import types_of
+from .parameters import DELIMITERS
+from .request import Request
+from .template import Operation
+
+_PART = re.compile(r'<([^<>]*)>|;\s*([\w*-]+)\s*=\s*(?:"([^"]*)"|([^\s;,"]*))')
+
+
+class ForeignLink(Exception):
+    """A link leads away from the request that it came with."""
+
+
+def links_in(headers: Iterable[str]) -> dict[str, str]:
+    """The first address for each relation."""
+    links: dict[str, str] = {}
+    target = None
+    for address, name, quoted, bare in (part for text in headers for part in _PART.findall(text)):
+        if not name:
+            target = address.strip()
+        elif name.lower() == "rel" and target is not None:
+            for relation in (quoted or bare).lower().split():
+                links.setdefault(relation, target)
+    return links
+
+
+def changes_in(
+    link: str, tool: Operation, request: Request
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arguments that a link gives other values, and its parameters that are no arguments.
+
+    The link itself is never fetched, so it cannot change the route, a pinned value or a credential.
+    """
+    try:
+        own, target = urlsplit(request.url), urlsplit(urljoin(request.url, link))
+        # An API behind a proxy often does not know its own scheme.
+        is_here = (own.hostname, own.port) == (target.hostname, target.port)
+    except ValueError:
+        raise ForeignLink from None
+    # GitHub spells the start of a route differently in its links.
+    if not is_here or _last_segment(own.path) != _last_segment(target.path):
+        raise ForeignLink
+    sent, declared = parse_qs(own.query), tool.declaration
+    properties: Mapping[str, Any] = tool.input_schema.get("properties", {})
+    params = {name: declared.param(name) for name in properties}
+    arguments = {p.name or name: name for name, p in params.items() if p.location == "query"}
+    known = {(param.name or name).casefold() for name, param in params.items()}
+    changes: dict[str, Any] = {}
+    undeclared: dict[str, Any] = {}
+    for key, values in parse_qs(target.query).items():
+        if _is_reserved(key, tool):
+            continue
+        if key in arguments and sent.get(key) != values:
+            name = arguments[key]
+            if isinstance(properties[name], dict) and "array" in types_of(properties[name]):
+                delimiter = DELIMITERS.get(params[name].style or "", ",")
+                changes[name] = (
+                    values[0].split(delimiter) if params[name].explode is False else values
+                )
+            else:
+                changes[name] = values[-1]
+        elif (
+            key.casefold() not in known and key.partition("[")[0] not in known and not declared.body
+        ):
+            undeclared[key] = values
+    return changes, undeclared
+
+
+def _last_segment(path: str) -> str:
+    return unquote(path.rstrip("/").rpartition("/")[2]).removesuffix(".json")
+
+
+def _is_reserved(key: str, tool: Operation) -> bool:
+    try:
+        tool.declaration.reserved.refuse([key], "query", "body", "path", "object")
+    except ArgumentError:
+        return True
+    return False

@@ -1,0 +1,94 @@
+"""Whole results in the store, each for its caller, for a while and within a quota."""
+
+import asyncio
+import time
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from ..errors import Refusal
+from ..storage.store import Store, StoreUnavailable, Transaction
+from ..storage.sweeping import sweep
+
+# The model is waiting, and the cut result is worth more to it than the id.
+_PATIENCE_SECONDS = 2
+
+
+class _Entry(NamedTuple):
+    id: str
+    caller: str
+    body: bytes
+
+
+class StoredResults:
+    def __init__(self, store: Store, seconds: float, quota_bytes: int) -> None:
+        self._store = store
+        self._seconds = seconds
+        self._quota_bytes = quota_bytes
+        self._batch: list[_Entry] = []
+        self._writing: asyncio.Task[bool] | None = None
+
+    async def keep(self, result_id: str, caller: str, text: str) -> bool:
+        """Whether it is now stored. The caller's oldest results make room for it."""
+        body = text.encode(errors="backslashreplace")
+        if len(body) > self._quota_bytes:
+            return False
+        # Results that come while one batch is written share the next commit.
+        if not self._batch or self._writing is None or self._writing.done():
+            self._batch = []
+            self._writing = asyncio.create_task(self._write(self._batch, self._writing))
+        self._batch.append(_Entry(result_id, caller, body))
+        return await asyncio.shield(self._writing)
+
+    async def read(self, result_id: str, caller: str) -> str:
+        reply = await self._store.execute(
+            "SELECT body FROM toolnexus_results WHERE id = ? AND caller = ? AND deadline > ?",
+            *(
+                result_id if result_id.isascii() and result_id.isprintable() else "",
+                caller,
+                time.time(),
+            ),
+        )
+        if not reply.rows:
+            raise Refusal(
+                "result-not-found",
+                f"You have no result with that id. One is kept for {self._seconds:g} s, or until "
+                "newer ones fill your quota. Call a read again, but do not repeat a write for this.",
+            )
+        return str(reply.rows[0][0], "utf-8")
+
+    async def sweep(self) -> None:
+        await sweep(self._store, "toolnexus_results", time.time())
+
+    async def _write(self, batch: list[_Entry], earlier: asyncio.Task[bool] | None) -> bool:
+        with suppress(TimeoutError, StoreUnavailable):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                if earlier is not None and not earlier.done():
+                    await asyncio.shield(earlier)
+                self._batch = []
+                await self._store.transact(partial(self._insert, batch), lock="results")
+                return True
+        return False
+
+    def _insert(self, batch: list[_Entry], transaction: Transaction) -> None:
+        totals: dict[str, int] = {}
+        deadline = time.time() + self._seconds
+        for result_id, caller, body in batch:
+            if caller not in totals:
+                latest = "SELECT max(upto) FROM toolnexus_results WHERE caller = ?"
+                totals[caller] = transaction.execute(latest, caller).rows[0][0] or 0
+            totals[caller] += len(body)
+            # A replayed result has the id that it had before.
+            transaction.execute(
+                """INSERT INTO toolnexus_results VALUES (?, ?, ?, ?, ?, ?)
+                ON CONFLICT (id) DO UPDATE SET upto = excluded.upto, deadline = excluded.deadline""",
+                *(result_id, caller, totals[caller], len(body), deadline, body),
+            )
+        for caller, total in totals.items():
+            if (start := total - self._quota_bytes) > 0:
+                transaction.execute(
+                    """DELETE FROM toolnexus_results WHERE caller = ? AND upto <=
+                    (SELECT min(upto) FROM toolnexus_results WHERE caller = ? AND upto >= ?)
+                    AND upto - size < ?""",
+                    *(caller, caller, start, start),
+                )

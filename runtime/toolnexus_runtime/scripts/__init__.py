@@ -1,0 +1,1 @@
+"""Python scripts that make many calls in a sandbox, and pause for approval."""

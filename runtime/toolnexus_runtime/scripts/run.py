@@ -1,0 +1,235 @@
+"""One run of a script, from its start: replay the calls in its log, and make the rest."""
+
+import asyncio
+import hashlib
+import json
+import time
+from dataclasses import replace
+
+from ..approvals.record import Decision, Gathered, PausedScript
+from ..approvals.service import is_unchanged, propose
+from ..errors import CallError, Refusal
+from ..gateway.call import Call
+from ..gateway.pipeline import Pipeline
+from ..gateway.principal import Principal
+from ..text import clipped, compact
+from ..tools.context import ToolContext
+from ..tools.result import ToolResult, split_status
+from ..tools.select import apply_select, check_select
+from .log import Entry, Reply, Request, ScriptLog
+from .sandbox import Round, Stop
+
+_LONGEST_SUMMARY = 200
+_REFUSED = ("policy-denied", "budget-exceeded", "forbidden")
+STRAYED = "its replay took another course than its first run"
+
+
+class Paused(Stop):
+    """Calls of the script need approval."""
+
+
+class UnknownOutcome(Stop):
+    """A write may or may not have been made, so nothing can be built on it."""
+
+
+class ScriptRun:
+    """`script` says where it last paused, and `decision` what became of the calls gathered there."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        call: Call,
+        context: ToolContext,
+        log: ScriptLog,
+        script: PausedScript,
+        decision: Decision | None,
+    ) -> None:
+        self._pipeline, self._limits = pipeline, pipeline.limits
+        self._call, self._context, self._log = call, context, log
+        self._script, self._decision = script, decision
+        self._decided = {one.number: one for one in script.gathered}
+        self._replay_until = max([*log.entries, *self._decided], default=-1)
+        self._give_up = time.monotonic() + self._limits.script_seconds
+        self._at_once = asyncio.Semaphore(self._limits.script_calls_at_once)
+        self._count = 0
+        self._log_bytes = 0
+        self._stop: Exception | None = None
+        self.gathered: list[Gathered] = []
+
+    @property
+    def has_strayed(self) -> bool:
+        """Whether it ended before the point that it had once reached."""
+        return self._count <= self._replay_until
+
+    def writes(self) -> list[str]:
+        """Each write that may have reached the API, with how it went."""
+        words = {"ok": "done", "failed": "failed"}
+        return [
+            f"{entry.request.summary}: {words.get(entry.reply.kind if entry.reply else '', 'outcome unknown')}"
+            for _, entry in sorted(self._log.entries.items())
+            if entry.request.is_write and (entry.reply is None or entry.reply.was_sent)
+        ]
+
+    def notes(self) -> list[str]:
+        replies = (entry.reply for entry in self._log.entries.values() if entry.reply)
+        return list(dict.fromkeys(note for reply in replies for note in reply.notes))
+
+    def paused(self) -> PausedScript:
+        gathered = tuple(sorted(self.gathered, key=lambda one: one.number))
+        made = len(self._log.entries)
+        return replace(
+            self._script, calls_made=made, writes=tuple(self.writes()), gathered=gathered
+        )
+
+    async def answer(self, waiting: Round) -> list[tuple[str, str]]:
+        """The replies to one round of calls. Raises `Stop`, or `Refusal` if the store fails."""
+        numbered = dict(enumerate(waiting.calls, self._count))
+        if self._count > self._replay_until:
+            await self._sleep(waiting.sleep_seconds)
+        self._count += len(numbered)
+        if self._count > self._limits.max_script_calls:
+            raise Stop(f"it may make {self._limits.max_script_calls:,} calls (max_script_calls)")
+        calls = {number: self._inner(text) for number, text in numbered.items()}
+        # Before anything of this round is sent, all of it must be as it was and as it was approved.
+        for number, (call, request) in calls.items():
+            self._check(number, call, request)
+        await asyncio.gather(*(self._settle(n, *pair) for n, pair in calls.items()))
+        if self._stop is not None:
+            raise self._stop
+        if self.gathered:
+            raise Paused
+        replies = (self._log.entries[number].reply for number in calls)
+        return [(reply.kind, reply.text) for reply in replies if reply]
+
+    async def _sleep(self, seconds: float) -> None:
+        if time.monotonic() + seconds > self._give_up:
+            raise self._too_slow()
+        await asyncio.sleep(seconds)
+
+    def _inner(self, text: str) -> tuple[Call, Request]:
+        try:
+            name, arguments, max_pages, select = json.loads(text)
+            if not isinstance(name, str) or not isinstance(arguments, dict):
+                raise TypeError
+        except (ValueError, TypeError, RecursionError):
+            raise Stop("call() takes a tool's name and a dict of arguments") from None
+        call = self._call.inner(name, arguments, self._context)
+        call.max_pages, call.select = max_pages, select
+        tool = self._pipeline.tools.get(name)
+        summary = clipped(f"{name} {compact(arguments)}", _LONGEST_SUMMARY)
+        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+        self._log_bytes += len(text)
+        return call, Request(digest, summary, tool is not None and not tool.effects.read_only)
+
+    def _check(self, number: int, call: Call, request: Request) -> None:
+        if entry := self._log.entries.get(number):
+            if entry.request.digest != request.digest:
+                raise Stop(STRAYED)
+            if entry.reply is None or entry.reply.kind == "unknown":
+                raise _unknown(request)
+        elif asked := self._decided.get(number):
+            if asked.digest != request.digest:
+                raise Stop(STRAYED)
+        elif number < self._script.calls_made + len(self._decided):
+            raise Stop("the log of its earlier calls is no longer whole")
+
+    async def _settle(self, number: int, call: Call, request: Request) -> None:
+        try:
+            if number not in self._log.entries:
+                async with self._at_once:
+                    if self._stop is None:
+                        await self._make(number, call, request)
+        except (Stop, Refusal) as stop:
+            # The calls in flight finish, so that each is known. No further one starts.
+            self._stop = stop if isinstance(stop, UnknownOutcome) else self._stop or stop
+        if (entry := self._log.entries.get(number)) and entry.reply:
+            self._log_bytes += len(entry.reply.text)
+            if self._log_bytes > (most := self._limits.script_log_bytes):
+                advice = "Pass `select` to call() to keep less of each"
+                self._stop = self._stop or Stop(
+                    f"its replies are over {most:,} bytes (script_log_bytes). {advice}"
+                )
+
+    async def _make(self, number: int, call: Call, request: Request) -> None:
+        if (remaining := self._give_up - time.monotonic()) <= 0:
+            raise self._too_slow()
+        if asked := self._decided.get(number):
+            assert self._decision is not None
+            if not self._decision.approved:
+                reason = f" Reason: {self._decision.reason}" if self._decision.reason else ""
+                denial = Reply("refused", f"A reviewer denied {request.summary}.{reason}")
+                return await self._log.end(number, Entry(request, denial))
+            if not is_current(asked, self._pipeline, self._call.principal, self._context):
+                raise Stop(f"the approval of {request.summary} is stale: the tool has changed")
+            call.arguments, call.max_pages, call.is_approved = asked.proposal.arguments, None, True
+        if request.is_write and not await self._log.begin(number, request):
+            raise Refusal("request-in-progress", "Another server has taken this script on.")
+        try:
+            # A write is left to finish within its own timeout, or its outcome would be unknown.
+            async with asyncio.timeout(None if request.is_write else remaining):
+                reply = await self._reply_to(number, call, request)
+        except TimeoutError:
+            raise self._too_slow() from None
+        if reply is None:
+            return await self._log.forget(number)
+        await self._log.end(number, Entry(request, reply))
+        if reply.kind == "unknown":
+            raise _unknown(request)
+
+    async def _reply_to(self, number: int, call: Call, request: Request) -> Reply | None:
+        """None if the call needs approval, and has joined those that are gathered."""
+        try:
+            if call.select is not None:
+                check_select(call.select)
+            try:
+                outcome = await self._pipeline.invoke(call)
+            except Refusal as refusal:
+                if refusal.kind != "approval-required":
+                    raise
+                self._gather(number, call, request)
+                return None
+        except (Refusal, CallError) as error:
+            return Reply("refused" if error.kind in _REFUSED else "failed", f"{call.tool}: {error}")
+        assert outcome.result is not None
+        return _reply_of(outcome.result, call, request)
+
+    def _gather(self, number: int, call: Call, request: Request) -> None:
+        if call.max_pages is not None:
+            raise Refusal("forbidden", "it needs approval, so it gives one page at a time.")
+        proposal = propose(self._pipeline.tools[call.tool], call.arguments, self._context)
+        _, rule, message, charges = call.verdict
+        self.gathered.append(
+            Gathered(number, request.digest, call.tool, proposal, rule, message, charges)
+        )
+
+    def _too_slow(self) -> Stop:
+        return Stop(f"it may run for {self._limits.script_seconds:g} s (script_seconds)")
+
+
+def is_current(
+    asked: Gathered, pipeline: Pipeline, caller: Principal, context: ToolContext
+) -> bool:
+    """Whether the caller still has the tool, and it still makes the request that was shown."""
+    tool = pipeline.access.tools_of(caller).tools.get(asked.tool)
+    arguments, fingerprint = asked.proposal.arguments, asked.proposal.fingerprint
+    return tool is not None and is_unchanged(tool, arguments, context, fingerprint)
+
+
+def _reply_of(result: ToolResult, call: Call, request: Request) -> Reply:
+    if result.is_error:
+        kind = "unknown" if result.outcome_unknown else "failed"
+        return Reply(kind, f"{call.tool}: {clipped(result.output)}", result.sent)
+    text, note = split_status(result.output)[1], None
+    if call.select and text:
+        text, note = apply_select(text, call.select)
+    # The script sees only the data, so what would mislead it is told with its result.
+    is_partial = (result.metadata or {}).get("complete") is False
+    notes = [*filter(None, [note]), *(result.notes if is_partial else ())]
+    return Reply("ok", text, True, [f"{request.summary}: {note}" for note in notes])
+
+
+def _unknown(request: Request) -> UnknownOutcome:
+    return UnknownOutcome(
+        f"the outcome of {request.summary} is unknown. It will not be sent again. Check whether "
+        "the API carried it out"
+    )

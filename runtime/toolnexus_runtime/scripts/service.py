@@ -1,0 +1,187 @@
+"""`run_script`: start a script, park it when its calls need approval, and take it on again."""
+
+import asyncio
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..approvals.record import Approval, Decision, PausedScript, Proposal, approval_id_of
+from ..approvals.refusals import stale
+from ..approvals.service import ApprovalService
+from ..approvals.store import RunClaim
+from ..approvals.views import outcome_of
+from ..errors import Refusal
+from ..gateway.admission import Pool
+from ..gateway.builtins import BuiltinTool
+from ..gateway.call import Call, Outcome, Verdict, new_id
+from ..gateway.pipeline import Pipeline
+from ..gateway.principal import Principal
+from ..results.serialise import result_from_data
+from ..storage.claims import Claims
+from ..storage.store import Store
+from ..storage.sweeping import sweep
+from ..tools.tool import Effects, Tool
+from .claim import ScriptClaim
+from .log import ScriptLog
+from .reports import request_of, result_of
+from .run import STRAYED, Paused, ScriptRun, is_current
+from .sandbox import Sandbox, Stop
+
+_DESCRIPTION = (
+    "Run Python for a job of many calls. `await call(name, args, max_pages=None, select=None)` "
+    "gives a tool's parsed reply (with max_pages, a list of items) or raises. The last expression "
+    "is the result. Calls that need approval pause it: asyncio.gather them to ask once. Has json, "
+    "re, math, datetime, collections, itertools. No files, network, yield, del, next(generator), "
+    "key=d.get, exception subclasses or return_exceptions."
+)
+_SCHEMA = {
+    "type": "object",
+    "properties": {"code": {"type": "string", "maxLength": 50_000}},
+    "required": ["code"],
+    "additionalProperties": False,
+}
+
+
+class ScriptService:
+    is_for_approvals = False
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        approvals: ApprovalService,
+        store: Store,
+        claims: Claims,
+        name: str,
+    ) -> None:
+        self._pipeline, self._limits = pipeline, pipeline.limits
+        self._approvals, self._store, self._claims = approvals, store, claims
+        self._sandbox = Sandbox(self._limits)
+        self._claiming: set[str] = set()
+        most = self._limits.max_scripts
+        self._running = Pool(
+            "scripts running", (most, "max_scripts"), (most / 2, "half of max_scripts")
+        )
+        self.tool: Tool = BuiltinTool(
+            name=name,
+            description=_DESCRIPTION,
+            input_schema=_SCHEMA,
+            effects=Effects(destructive=True),
+        )
+
+    async def answer(self, call: Call) -> Outcome:
+        earlier = await self._approvals.records.get(call.resumes) if call.resumes else None
+        is_own = (
+            earlier is not None and earlier.script and earlier.caller.name == call.principal.name
+        )
+        if earlier is not None and is_own and earlier.asked.arguments == call.arguments:
+            return await self._approvals.resume(call, earlier.id)
+        with self._running.held(call.principal.name):
+            return await self._run(call, PausedScript(new_id("scr"), time.time(), 0, (), ()), None)
+
+    async def check(self, approval: Approval, caller: Principal) -> None:
+        assert approval.script is not None
+        context = await self._pipeline.access.context(caller)
+        for asked in approval.script.gathered:
+            if not is_current(asked, self._pipeline, caller, context):
+                raise stale(
+                    approval, f"'{asked.tool}' or its settings have changed since it was asked for"
+                )
+
+    async def go_on(self, approval: Approval, decision: Decision, run: Call) -> Outcome | None:
+        assert approval.script is not None
+        script, is_open = approval.script, approval.status in ("pending", "approved")
+        record = (
+            RunClaim(self._approvals.records, approval, decision) if decision.approved else None
+        )
+        claim = ScriptClaim(self._store, approval.id, record, is_open)
+        if stored := await claim.earlier_outcome():
+            if "approval_id" in stored:
+                return await self._approvals.resume(run, stored["approval_id"])
+            return outcome_of(
+                replace(approval, result=result_from_data(stored["result"])), cached=True
+            )
+
+        async def work() -> Outcome:
+            with run.activity as activity:
+                # Derived, so that a run which died just after pausing does not ask a second time.
+                run.call_id = f"call_{hashlib.sha256(approval.id.encode()).hexdigest()[:24]}"
+                outcome = await self._run(run, script, decision)
+                if outcome.result is not None:
+                    status = "done" if decision.approved else "denied"
+                    outcome = outcome_of(replace(approval, status=status, result=outcome.result))
+                outcome.describe(activity.facts)
+                return outcome
+
+        if is_open:
+            await self.check(approval, run.principal)
+        # Resumes that come together need one place among the running scripts, not one each.
+        if approval.status == "running" or approval.id in self._claiming:
+            return (
+                None
+                if approval.status == "pending"
+                else outcome_of(replace(approval, status="running"))
+            )
+        self._claiming.add(approval.id)
+        try:
+            outcome = await self._claims.once(claim, work, self._held(run))
+        finally:
+            self._claiming.discard(approval.id)
+        return outcome or (None if is_open else outcome_of(replace(approval, status="running")))
+
+    async def sweep(self) -> None:
+        await sweep(self._store, "toolnexus_script_calls", time.time())
+        # A run outlives its approval, or a denied script could be taken on a second time.
+        kept = self._limits.retention_seconds + self._limits.approval_seconds
+        await sweep(self._store, "toolnexus_script_runs", time.time() - kept)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._sandbox.close)
+
+    @contextmanager
+    def _held(self, run: Call) -> Iterator[None]:
+        with run.slot, self._running.held(run.principal.name):
+            yield
+
+    async def _run(self, call: Call, script: PausedScript, decision: Decision | None) -> Outcome:
+        log = ScriptLog(self._store, script.id, self._limits)
+        if decision is not None:
+            await log.load()
+        context = await self._pipeline.access.context(call.principal)
+        run = ScriptRun(self._pipeline, call, context, log, script, decision)
+        ending = await self._sandbox.run(
+            call.arguments["code"], script.id, script.started_at, run.answer
+        )
+        if isinstance(ending.stop, Paused):
+            try:
+                return await self._park(call, log, run.paused())
+            except Refusal as refusal:
+                if decision is not None:
+                    raise
+                # Nobody can come back for it, so its caller must learn what it has done.
+                ending.stop = Stop(
+                    f"it could not pause for approval. {str(refusal).removesuffix('.')}"
+                )
+        elif ending.value is not None and run.has_strayed:
+            ending.value, ending.stop = None, Stop(STRAYED)
+        result = result_of(ending, run.writes(), run.notes())
+        return Outcome(call.tool, call.run_id, call.call_id, result, call.select)
+
+    async def _park(self, call: Call, log: ScriptLog, script: PausedScript) -> Outcome:
+        await log.save()
+        if parked := await self._approvals.records.get(approval_id_of(call.call_id)):
+            return outcome_of(parked)
+        counts = Counter(one.tool for one in script.gathered)
+        calls = ", ".join(f"{tool} ({count})" for tool, count in counts.items())
+        charges = tuple(charge for one in script.gathered for charge in one.charges)
+        message = (
+            f"The script is paused before these calls: {calls}. It has made "
+            f"{len(script.writes)} writes so far, and goes on from here when it is resumed."
+        )
+        call.verdict = Verdict("ask", None, message, charges)
+        asked = Proposal(
+            dict(call.arguments), request_of(call.arguments["code"], script), script.id
+        )
+        return await self._approvals.park(call, asked, script)
