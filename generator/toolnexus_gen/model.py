@@ -60,6 +60,27 @@ class RequestBody:
 
 
 @dataclass(slots=True)
+class Reply:
+    """The first successful response with a body. `status` is empty if the document gives none."""
+
+    status: str = ""
+    may_be_json: bool = True
+    schema: Any = None
+    example: Any = None
+    headers: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class PagingHints:
+    """What extensions such as `x-ms-pageable` say. Places in the reply are JMESPath expressions."""
+
+    style: str | None = None
+    argument: str | None = None
+    places: dict[str, str] = field(default_factory=dict)
+    is_single_page: bool = False
+
+
+@dataclass(slots=True)
 class Operation:
     """`responses` holds the media types of each successful response."""
 
@@ -73,6 +94,8 @@ class Operation:
     parameters: list[Parameter]
     body: RequestBody | None
     responses: list[list[str]]
+    reply: Reply
+    paging_hints: PagingHints
     security: Security
     server: Server
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from .document.sources import MAX_DEPTH, MAX_DOCUMENT_BYTES
 from .problems import GenerationError, suggestion
 
-Confirm = Literal["delete", "writes", "none"]
+Confirm = Literal["delete", "risky", "writes", "none"]
 _CLOSED = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -28,6 +28,8 @@ class Rule(BaseModel):
     hide: list[str] = []
     pin: dict[str, JsonValue] = {}
     select: str | None = None
+    # False, or the fields of `Paging`. plan/paging_rules.py names what is wrong with them.
+    paging: Any = None
     # `Rules.of` reads these, and names what is wrong with them.
     confirm_when: Any = None
     deny_when: Any = None

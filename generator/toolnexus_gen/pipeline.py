@@ -16,7 +16,7 @@ from .document.validate import validate
 from .emit.diff import compare
 from .emit.manifest import MANIFEST_NAME, DamagedManifest, Manifest, file_hash, read_manifest
 from .emit.render import render
-from .emit.signatures import signatures
+from .emit.signatures import in_format_1, signatures
 from .emit.write import Drift, measure_drift, write_package
 from .options import Confirm, Options, Rule, parse_options
 from .plan.flags import parse_headers
@@ -111,7 +111,10 @@ def _run(
         manifest = previous  # A newer format alone is no reason to touch a package.
     files[MANIFEST_NAME] = manifest.as_text()
     drift = measure_drift(folder, files, previous)
-    changes = compare(previous.tools, manifest.tools) if previous else []
+    current = manifest.tools
+    if previous and previous.format == 1:
+        current = in_format_1(current, plan)
+    changes = compare(previous.tools, current) if previous else []
     if previous and previous.format < manifest.format and not changes and not drift.edited:
         notes.append(_NEWER_GENERATOR)
     if not check:
@@ -130,6 +133,8 @@ def _run(
         variables=plan.variables,
         warnings=list(problems),
         notes=notes + plan.notes,
+        unasked=plan.unasked,
+        risky=plan.risky,
     )
 
 

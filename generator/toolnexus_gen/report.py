@@ -1,6 +1,6 @@
 """What a run found and did."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,8 @@ class ToolSummary:
 @dataclass(frozen=True, slots=True)
 class Report:
     """`stale` lists the files that differed from what the run generates, and `edited` those of
-    them that someone had changed by hand. `changes` is empty on a first run.
+    them that someone had changed by hand. `changes` is empty on a first run. `unasked` names the
+    writes that never need approval, and `risky` those of them that `confirm="risky"` would catch.
     """
 
     title: str
@@ -36,6 +37,8 @@ class Report:
     variables: list[Variable]
     warnings: list[Problem]
     notes: list[str]
+    unasked: list[str] = field(default_factory=list)
+    risky: list[str] = field(default_factory=list)
 
     @property
     def up_to_date(self) -> bool:

@@ -24,6 +24,7 @@ upload_file = http_tool(
         "required": ["item_id", "file"],
         "additionalProperties": False,
     },
+    returns="{filename, content_type, size: int, caption}",
 )
 
 download_file = http_tool(

@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 
 from tests.released.yard import RELEASE, serve_yard
-from tests.support.documents import contents, run
+from tests.support.documents import NUMBER, contents, document, fields, operation, run, save
+from tests.support.replies import THINGS, answering
 from tests.support.serving import AGENT
 from tests.support.shop import texts
+from toolnexus_gen import generate
 from toolnexus_gen.emit.manifest import file_hash
 
 
@@ -66,3 +68,42 @@ def test_text_that_only_an_older_generator_wrote_is_put_down_to_the_newer_one(pr
     checked = run("--check")
     assert checked.exit_code == 1
     assert "No tool has changed. The files differ because a newer toolnexus-gen" in checked.stderr
+
+
+def as_the_release_recorded_it(source, **options):
+    """Generate `source`, and leave a manifest with no paging, sketch, search or disguised deletion."""
+    manifest = generate(save("api.json", source), "old_tools", **options).output / "manifest.json"
+    recorded = json.loads(manifest.read_text()) | {"format": 1}
+    for signature in recorded["tools"].values():
+        for key in ("paging", "returns", *([] if options else ["confirm"])):
+            signature.pop(key, None)
+        signature["effect"] = "write"
+    save(manifest, recorded)
+
+
+@pytest.mark.parametrize("options", [{}, {"confirm": "writes", "tools": {"*": {"retries": 2}}}])
+def test_a_search_that_is_now_taken_for_a_read_is_no_change(project, options):
+    body = fields(offset=NUMBER, limit=NUMBER)
+    search = operation("search", body=body, responses=answering(THINGS))
+    as_the_release_recorded_it(document({"/search": {"post": search}}), **options)
+    report = generate("api.json", "old_tools")
+    assert report.changes == [] and "taken for reads: search." in report.notes[-1]
+    assert report.tools[0].requires_approval == bool(options)
+    again = generate("api.json", "old_tools", check=True)
+    assert again.up_to_date and again.changes == []
+
+
+def test_a_deletion_that_the_release_missed_is_a_safety_change(project):
+    bulk = operation("bulk", body=fields(action={"enum": ["create", "delete"]}))
+    as_the_release_recorded_it(document({"/things": {"patch": bulk}}))
+    changes = generate("api.json", "old_tools", check=True).changes
+    assert [(change.severity, change.detail) for change in changes] == [
+        ("safety", "now needs approval"),
+        ("safety", "effect changed from write to destructive"),
+    ]
+
+
+def test_a_new_rule_for_paging_is_a_change(project):
+    with Path("toolnexus.toml").open("a") as config:
+        config.write('[tools."name:list_*"]\npaging = { style = "link" }\n')
+    assert "list_crates: paging changed from none to link" in run("--check").stderr

@@ -32,7 +32,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 )
 @click.option(
     "--confirm",
-    type=click.Choice(["delete", "writes", "none"]),
+    type=click.Choice(["delete", "risky", "writes", "none"]),
     help="Which calls need a person's approval. [delete]",
 )
 @click.option(

@@ -22,6 +22,8 @@ _MOST_NAMES = 6
 
 def summary(report: Report, *, verbose: bool) -> Iterator[str]:
     yield _headline(report)
+    if report.written and report.unasked:
+        yield _unasked(report, verbose)
     yield from _changes(report.changes, verbose)
     if not report.written:
         yield from _drift(report)
@@ -54,6 +56,15 @@ def _headline(report: Report) -> str:
         else f"Wrote {count} to {report.output}"
     )
     return f"{start}: {kinds}. {approvals} need{'s' if approvals == 1 else ''} approval."
+
+
+def _unasked(report: Report, verbose: bool) -> str:
+    count = len(report.unasked)
+    line = f"{count} {'write runs' if count == 1 else 'writes run'} without approval."
+    if not report.risky:
+        return line
+    names = _some(report.risky, verbose)
+    return f"{line} `--confirm risky` would ask before {len(report.risky)}: {names}."
 
 
 def _changes(changes: list[Change], verbose: bool) -> Iterator[str]:

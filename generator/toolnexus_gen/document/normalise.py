@@ -11,7 +11,9 @@ from toolnexus_runtime.http.template import PLACEHOLDER
 from ..model import Api, MediaType, Operation, Parameter, RequestBody, Server
 from ..problems import Problems
 from . import swagger2
+from .paging_hints import read_paging_hints
 from .refs import Document, is_ref
+from .replies import read_reply
 from .security import HTTP_TOKEN, read_schemes, read_security
 from .servers import pick_server
 from .values import as_dict, as_flag, as_list, as_text
@@ -121,6 +123,8 @@ class _Normaliser:
             parameters=self.matched_to_path(parameters, path, place),
             body=self.request_body(body, place),
             responses=self.response_types(node, place),
+            reply=read_reply(self.document.quiet, node),
+            paging_hints=read_paging_hints(self.document.quiet, node),
             security=self.security if security is None else read_security(security),
             server=pick_server(servers, self.own_url or self.server.url) or self.server,
         )

@@ -1,6 +1,8 @@
 """A document with all its files, in which any `$ref` can be followed."""
 
+import copy
 from collections import deque
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin
 
@@ -42,6 +44,10 @@ class Document:
         while self._unread:
             if (uri := self._unread.popleft()) not in self._identified:
                 self.file(uri)
+
+    @cached_property
+    def quiet(self) -> "Document":
+        return _QuietDocument(self)
 
     def file(self, uri: str) -> Any:
         if uri not in self._files:
@@ -120,6 +126,29 @@ class Document:
             if value is not MISSING:
                 return Target(value, f"{self.sources.name_of(uri)}#{fragment}")
         return None
+
+
+class _QuietDocument(Document):
+    """The same document, for parts that a tool can do without. Their faults are nobody's concern.
+
+    It has caches of its own, so that reading a faulty part here hides no warning of `document`.
+    """
+
+    def __init__(self, document: Document) -> None:
+        vars(self).update({name: copy.copy(value) for name, value in vars(document).items()})
+        self._problems = self.sources.problems = Problems()
+
+    def file(self, uri: str) -> Any:
+        try:
+            return super().file(uri)
+        except GenerationError:
+            return self._files.setdefault(uri, MISSING)
+
+    def target(self, reference: dict[str, Any]) -> Target | None:
+        try:
+            return super().target(reference)
+        except GenerationError:
+            return None
 
 
 def _join(base: str, address: str) -> str:

@@ -52,7 +52,7 @@ class Sources:
     def __init__(self, spec: str, bounds: Bounds, problems: Problems) -> None:
         self._spec = spec
         self.bounds = bounds
-        self._problems = problems
+        self.problems = problems
         self._bytes_read = 0
         self.is_remote = is_url(spec)
         if self.is_remote:
@@ -78,7 +78,7 @@ class Sources:
             data = self._take(sys.stdin.buffer, self.name)
         else:
             data = self._read_file(Path(self._spec), self.name)
-        return parse(data, self.name, self.bounds.max_depth, self._problems)
+        return parse(data, self.name, self.bounds.max_depth, self.problems)
 
     def read(self, uri: str) -> Any:
         """The data of a file that a `$ref` names."""
@@ -88,7 +88,7 @@ class Sources:
             data, _ = self._fetch(uri, name, self._check_remote)
         else:
             data = self._read_file(self._checked_path(uri), name)
-        return parse(data, name, self.bounds.max_depth, self._problems)
+        return parse(data, name, self.bounds.max_depth, self.problems)
 
     def name_of(self, uri: str) -> str:
         """A file's address relative to the main document, which is the same on every machine."""

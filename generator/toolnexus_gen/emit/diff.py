@@ -85,6 +85,12 @@ def _tool_changes(before: Signature, after: Signature) -> _Found:
         yield "other", "encoding-changed", "a media type, or an argument's place or style, changed"
     if changed("calling"):
         yield "other", "settings-changed", "timeout, retries or projection changed"
+    if changed("paging"):
+        # Without paging, a call that asks for several pages is refused.
+        severity: Severity = "other" if after.get("paging") else "breaking"
+        yield severity, "paging-changed", f"paging changed {both('paging')}"
+    if changed("returns"):
+        yield "other", "reply-changed", "the sketch of its reply changed"
     if changed("prose"):
         yield "other", "description-changed", "description changed"
 

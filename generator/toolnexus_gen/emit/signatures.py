@@ -4,13 +4,14 @@ import json
 from dataclasses import is_dataclass
 from typing import Any
 
-from toolnexus_runtime import BaseUrl, Env, OAuth2
+from toolnexus_runtime import BaseUrl, Env, OAuth2, Paging
 from toolnexus_runtime.http.fingerprint import form_of
 
 from ..plan.bundling import Named
 from ..plan.declarations import Constant, Declaration, Plan
 from ..plan.keywords import Schema, types_of
 from ..plan.words import short_hash
+from .literals import call_of
 
 Signature = dict[str, Any]
 
@@ -22,6 +23,19 @@ def signatures(plan: Plan) -> dict[str, Signature]:
     declared = {constant.name: constant for constant in plan.constants}
     tools = sorted(plan.tools, key=lambda tool: tool.name)
     return {tool.name: _signature(tool, plan, declared, digests) for tool in tools}
+
+
+def in_format_1(tools: dict[str, Signature], plan: Plan) -> dict[str, Signature]:
+    """The signatures without what 0.1.0 never worked out, and so could not have recorded."""
+    restated = {name: dict(signature) for name, signature in tools.items()}
+    for tool in plan.tools:
+        signature = restated[tool.name]
+        signature.pop("returns", None)
+        if tool.is_paging_guessed:
+            signature.pop("paging", None)
+        if tool.is_read_guessed:
+            signature["effect"] = "write"
+    return restated
 
 
 def _signature(
@@ -47,9 +61,16 @@ def _signature(
         "arguments": _arguments(tool.input_schema, digests),
         "wire": short_hash(_spelled([tool.params, tool.body, tool.accept]), 4),
         "calling": any(calling) and short_hash(repr(calling), 4),
+        "paging": tool.paging and _paging(tool.paging),
+        "returns": tool.returns and short_hash(tool.returns.text, 4),
         "prose": short_hash(tool.description, 4),
     }
     return {key: value for key, value in signature.items() if value}
+
+
+def _paging(paging: Paging) -> str:
+    call = call_of(paging)
+    return " ".join([*call.arguments, *(f"{key}={value}" for key, value in call.keywords.items())])
 
 
 def _spelled(value: Any) -> str:

@@ -124,6 +124,14 @@ class Arguments:
     def pinned(self) -> dict[str, Any]:
         return {argument.name: value for argument, value in self._pinned.items()}
 
+    def sent(self) -> dict[str, Schema]:
+        """The schema of each value that a call can send, but for headers, by its name on the wire."""
+        schemas = {argument: argument.schema for argument in self._visible}
+        for argument, value in self._pinned.items():
+            if value is not None:
+                schemas[argument] = {"const": value} if isinstance(value, str) else argument.schema
+        return {a.wire_name: schema for a, schema in schemas.items() if a.location != "header"}
+
     def body(self) -> Body | None:
         shape, declared = self._shape, self._operation.body
         if shape is None or declared is None:

@@ -24,7 +24,7 @@ _DEEPEST_PART = 16
 _WORTH_A_NAME = 80
 _LONGEST_CONSTANT = 40
 _STRUCTURAL = re.compile(r"\d*|schema|items|content|allOf|anyOf|oneOf|application~1.*")
-_OUR_CONSTANTS = re.compile(r"(AUTH|BASE_URL)(_.*)?|HEADERS|TLS|TOOLS|FILE|.")
+_OUR_CONSTANTS = re.compile(r"(AUTH|BASE_URL)(_.*)?|HEADERS|TLS|TOOLS|FILE|SKETCH_OF|.")
 
 
 class Named(dict[str, Any]):
@@ -90,7 +90,7 @@ class Bundler:
                 waiting += node.edges
         self._recursive = _in_cycles({d: node.edges for d, node in self._nodes.items()})
         self._labels = distinct_names({d.key: _label(d) for d in self._nodes})
-        self._constants = distinct_names({d.key: _constant(d) for d in self._nodes})
+        self._constants = distinct_names({d.key: constant_name(d) for d in self._nodes})
         self._expansions: dict[tuple[object, ...], _Expansion] = {}
 
     def schemas(self) -> list[Schema]:
@@ -285,7 +285,7 @@ def _label(definition: Definition) -> str:
     return (name or "Schema") + ("_param" if definition.is_parameter else "")
 
 
-def _constant(definition: Definition) -> str:
+def constant_name(definition: Definition) -> str:
     name = snake_case(_label(definition)).upper()
     if len(name) > _LONGEST_CONSTANT:
         name = name[-_LONGEST_CONSTANT:].partition("_")[2] or name[-_LONGEST_CONSTANT:]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolnexus_runtime import Body, Effects, Param
+from toolnexus_runtime import Body, Effects, Paging, Param
 from toolnexus_runtime.tools.rules import Rules
 
 from .keywords import Schema
@@ -26,9 +26,20 @@ class Variable:
     required: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Sketch:
+    """`label` is a constant's name for it, if the document names the reply's schema."""
+
+    text: str
+    label: str | None
+
+
 @dataclass(slots=True)
 class Declaration:
-    """One `http_tool` call. `auth` lists alternatives, each of schemes that are sent together."""
+    """One `http_tool` call. `auth` lists alternatives, each of schemes that are sent together.
+
+    `risk` says why a write is dangerous, whether or not it needs approval.
+    """
 
     name: str
     derived_name: str
@@ -49,6 +60,11 @@ class Declaration:
     retries: int = 0
     select: str | None = None
     rules: Rules = field(default_factory=Rules)
+    risk: str | None = None
+    paging: Paging | None = None
+    returns: Sketch | None = None
+    is_paging_guessed: bool = False
+    is_read_guessed: bool = False
 
     @property
     def key(self) -> str:
@@ -57,7 +73,11 @@ class Declaration:
 
 @dataclass(slots=True)
 class Plan:
-    """`constants` are the base URLs and credentials, in the order in which to declare them."""
+    """`constants` are the base URLs and credentials, in the order in which to declare them.
+
+    `unasked` names the writes that never need approval, and `risky` those of them that would
+    with `--confirm risky`.
+    """
 
     title: str
     tools: list[Declaration]
@@ -66,3 +86,5 @@ class Plan:
     default_auth: list[tuple[Constant, ...]]
     variables: list[Variable]
     notes: list[str]
+    unasked: list[str]
+    risky: list[str]

@@ -1,14 +1,17 @@
 """Tell what an operation does to the API's state, and whether a person must approve it."""
 
-import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from toolnexus_runtime import Effects
-from toolnexus_runtime.http.template import PLACEHOLDER
 
 from ..model import Operation
 from ..options import Confirm
-from .words import words_of
+from .arguments import Arguments
+from .dangers.deletions import Deletions
+from .dangers.risks import risk_of
+from .dangers.searches import is_search
+from .dangers.wording import Wording
+from .shapes import Shape
 
 EFFECTS = {
     "read": Effects(read_only=True, idempotent=True),
@@ -16,36 +19,34 @@ EFFECTS = {
     "idempotent": Effects(idempotent=True),
     "destructive": Effects(destructive=True),
 }
-# Also inside run-together words (`bulkdelete`), but neither `undelete` nor `deleted`.
-_DELETING = re.compile(r"(?<!un)((delete|remove|purge|prune|revoke)(?![dr]$)|destroy(?!ed))")
 
 
-def sounds_destructive(operation: Operation) -> bool:
-    return any(map(_DELETING.search, words_of(operation.operation_id) + _last_segment(operation)))
+@dataclass(frozen=True, slots=True)
+class Conduct:
+    """What an operation does, by the document alone. `risk` says why it is dangerous, if it is."""
+
+    effects: Effects
+    risk: str | None = None
+    searches: bool = False
 
 
-def reads_but_sounds_destructive(operation: Operation) -> bool:
-    """A GET whose very verb is a deleting one. A few APIs do delete that way."""
-    verbs = words_of(operation.operation_id)[:1] + _last_segment(operation)[-1:]
-    return operation.method == "GET" and any(map(_DELETING.fullmatch, verbs))
-
-
-def effects_of(operation: Operation) -> Effects:
+def conduct_of(operation: Operation, arguments: Arguments, deletions: Deletions) -> Conduct:
     effects = Effects.of_method(operation.method)
-    if not effects.read_only and sounds_destructive(operation):
-        return replace(effects, destructive=True)
-    return effects
+    if effects.read_only or effects.destructive:
+        return Conduct(effects, "deletes" if effects.destructive else None)
+    wording, sent = Wording(operation), arguments.sent()
+    if sign := deletions.sign(wording, sent):
+        return Conduct(replace(effects, destructive=True), f"deletes ({sign})")
+    shapes = {name: Shape(deletions.graph, schema) for name, schema in sent.items()}
+    risk = risk_of(wording, shapes)
+    return Conduct(effects, risk, searches=not risk and is_search(wording, shapes))
 
 
-def needs_approval(operation: Operation, effects: Effects, policy: Confirm) -> bool:
-    """Calling a deletion a mere write does not lift its approval. Only `confirm = false` does."""
+def needs_approval(method: str, conduct: Conduct, effects: Effects, policy: Confirm) -> bool:
+    """`effects` may be a rule's. Calling a deletion a mere write does not lift its approval."""
     if policy == "none":
         return False
-    if operation.method == "DELETE" or effects.destructive:
+    if method == "DELETE" or effects.destructive:
         return True
-    return not effects.read_only and (policy == "writes" or sounds_destructive(operation))
-
-
-def _last_segment(operation: Operation) -> list[str]:
-    segments = PLACEHOLDER.sub("", operation.path).split("/")
-    return next((words for segment in reversed(segments) if (words := words_of(segment))), [])
+    is_risky = policy == "risky" and conduct.risk is not None
+    return not effects.read_only and (policy == "writes" or conduct.effects.destructive or is_risky)

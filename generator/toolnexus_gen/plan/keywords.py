@@ -32,6 +32,10 @@ _FORMATS = frozenset(
 )
 _SAYS_NOTHING = ("int32", "int64", "float", "double", "password", "string", "")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_LIMITS = frozenset(
+    (*_COUNTS, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+    + ("uniqueItems",)
+)
 _NEEDLESS_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _UNUSABLE = "Unusable keyword; dropped"
 _NO_VALUE: Any = object()
@@ -67,7 +71,8 @@ def own_keywords(raw: Schema, warn: Warn) -> Schema:
         schema = with_types(schema, types)
     _add_format(schema, raw)
     _add_values(schema, raw, types, warn)
-    _add_limits(schema, raw, warn)
+    if not _LIMITS.isdisjoint(raw):
+        _add_limits(schema, raw, warn)
     if "pattern" in raw:
         if pattern := portable_pattern(as_text(raw["pattern"])):
             schema["pattern"] = pattern

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from urllib.parse import urlsplit
 
-from toolnexus_runtime import Env
+from toolnexus_runtime import Effects, Env
 from toolnexus_runtime.http.parameters import JSON, essence, is_json
 from toolnexus_runtime.tools.variables import REFERENCE
 
@@ -16,10 +17,14 @@ from .arguments import Arguments
 from .auth import Credentials
 from .bundling import Bundler
 from .curation import Candidate, Pins, choose
+from .dangers.deletions import Deletions, reads_but_sounds_destructive
 from .declarations import Constant, Declaration, Plan, Variable
-from .effects import EFFECTS, effects_of, needs_approval, reads_but_sounds_destructive
+from .effects import EFFECTS, Conduct, conduct_of, needs_approval
 from .flags import check_base_url, parse_headers
+from .keywords import Schema
 from .names import LONGEST_NAME, assign_names
+from .replies.describe import Replies
+from .replies.positions import positions_of
 from .rules import apply_rules
 from .schemas import SchemaGraph
 
@@ -53,17 +58,32 @@ def plan_package(
     credentials.find_secret_arguments(list(everything.values()))
     addresses = Addresses(api, (candidate.operation for candidate in chosen), prefix, base_url)
     pins = Pins(graph)
-    tools = []
+    prepared = []
     for candidate in chosen:
         arguments = everything[candidate.operation.key]
         auth = credentials.take(candidate.operation, arguments)
+        unpinned = [replace(argument) for argument in arguments]
         pins.apply(candidate, arguments)
-        tools.append(_declare(candidate, arguments, auth, addresses, options))
-    schemas = Bundler(graph, [tool.input_schema for tool in tools]).schemas()
-    for tool, schema in zip(tools, schemas, strict=True):
-        tool.input_schema = schema
+        prepared.append((candidate, arguments, unpinned, auth))
+    # Bundling comes first: where an `allOf` is circular, the result depends on who looks first.
+    schemas = Bundler(graph, [everything[c.operation.key].input_schema() for c in chosen]).schemas()
+    deletions, replies = Deletions(graph), Replies(graph, options)
+    tools = []
+    for (candidate, arguments, unpinned, auth), schema in zip(prepared, schemas, strict=True):
+        conduct = conduct_of(candidate.operation, arguments, deletions)
+        tool = _declare(candidate, arguments, schema, conduct, auth, addresses, options)
+        positions = positions_of(unpinned, graph) if _may_page(candidate, conduct) else None
+        replies.describe(tool, candidate, arguments, positions)
+        tools.append(tool)
+    replies.rules.refuse_unused()
     _refuse_name_clashes(tools)
-    rule_notes = list(apply_rules(list(zip(chosen, tools, strict=True)), options, prefix))
+    declared = list(zip(chosen, tools, strict=True))
+    rule_notes = list(apply_rules(declared, options, prefix))
+    unasked = [
+        (candidate, tool)
+        for candidate, tool in declared
+        if not (tool.effects.read_only or tool.confirm or tool.rules.confirm_when)
+    ]
 
     return Plan(
         title=api.title,
@@ -83,20 +103,27 @@ def plan_package(
             *rule_notes,
             *_base_path_note(addresses.main.written, base_url),
             *_deleting_reads_note(chosen, options),
+            *_guessed_reads_note(tools),
         ],
+        unasked=[tool.name for _, tool in unasked],
+        risky=[tool.name for c, tool in unasked if tool.risk and c.setting("confirm") is None],
     )
 
 
 def _declare(
     candidate: Candidate,
     arguments: Arguments,
+    input_schema: Schema,
+    conduct: Conduct,
     auth: list[tuple[Constant, ...]],
     addresses: Addresses,
     options: Options,
 ) -> Declaration:
     operation = candidate.operation
-    effects = EFFECTS.get(candidate.setting("effects")) or effects_of(operation)
+    effects = EFFECTS.get(candidate.setting("effects")) or conduct.effects
     confirm = candidate.setting("confirm")
+    if confirm is None:
+        confirm = needs_approval(operation.method, conduct, effects, options.confirm)
     return Declaration(
         name=candidate.setting("name") or options.name_prefix + candidate.name,
         derived_name=candidate.name,
@@ -105,18 +132,30 @@ def _declare(
         path=operation.path,
         tags=operation.tags,
         effects=effects,
-        confirm=needs_approval(operation, effects, options.confirm) if confirm is None else confirm,
+        confirm=confirm,
+        risk=_risk(operation, conduct, effects),
         base=addresses.of(operation),
         auth=auth,
         accept=_accept(operation),
         params=arguments.params(),
         body=arguments.body(),
-        input_schema=arguments.input_schema(),
+        input_schema=input_schema,
         pinned=arguments.pinned(),
         timeout=candidate.setting("timeout"),
         retries=(candidate.setting("retries") or 0) if effects.idempotent else 0,
         select=candidate.setting("select"),
     )
+
+
+def _may_page(candidate: Candidate, conduct: Conduct) -> bool:
+    effects = candidate.setting("effects")
+    return effects == "read" if effects else conduct.effects.read_only or conduct.searches
+
+
+def _risk(operation: Operation, conduct: Conduct, effects: Effects) -> str | None:
+    if effects.read_only and operation.method != "DELETE":
+        return None
+    return conduct.risk or ("destructive, by a rule" if effects.destructive else None)
 
 
 def _description(operation: Operation) -> str:
@@ -179,3 +218,17 @@ def _deleting_reads_note(chosen: list[Candidate], options: Options) -> list[str]
         return []
     advice = 'If they are, give them `effects = "destructive"` in toolnexus.toml.'
     return [f"These GETs need no approval, but sound destructive: {', '.join(names)}. {advice}"]
+
+
+def _guessed_reads_note(tools: list[Declaration]) -> list[str]:
+    guessed = [tool for tool in tools if tool.is_read_guessed]
+    if not guessed:
+        return []
+    note = (
+        "These POSTs page and look like searches, so they are taken for reads: "
+        f"{', '.join(tool.name for tool in guessed)}. "
+        'If one can write, give it `effects = "write"` in toolnexus.toml.'
+    )
+    if any(tool.confirm for tool in guessed):
+        note += ' A guess lifts no approval: `effects = "read"` does.'
+    return [note]

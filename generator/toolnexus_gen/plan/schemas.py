@@ -1,7 +1,7 @@
 """Convert a document's schemas into a graph of JSON Schemas.
 
 A reference becomes `{"$ref": Definition}`, and so does every `allOf`. A definition is worked out
-only when it is looked at, which keeps recursion finite and leaves response schemas unread.
+only when it is looked at, which keeps recursion finite and leaves most reply schemas unread.
 """
 
 import json
@@ -46,7 +46,7 @@ class Definition:
 
 class SchemaGraph:
     def __init__(self, document: Document, problems: Problems) -> None:
-        self._document = document
+        self.document = document
         self._problems = problems
         self._definitions: dict[str, Definition] = {}
         self._building: list[Definition] = []
@@ -67,7 +67,7 @@ class SchemaGraph:
         parts = [self._reference(raw, place)] if is_ref(raw) else []
         own: Schema = {}
         # Before 3.1, the keywords beside a `$ref` do not count.
-        if not parts or (len(raw) > 1 and self._document.version >= "3.1"):
+        if not parts or (len(raw) > 1 and self.document.version >= "3.1"):
             own = own_keywords(raw, warn)
             self._add_items(own, raw, child)
             self._add_properties(own, raw, child, place)
@@ -102,7 +102,7 @@ class SchemaGraph:
             self._mergers += 1
             if self._mergers > _MOST_MERGERS:
                 raise GenerationError(
-                    f"{self._document.sources.name}: its allOf schemas expand beyond the limit of "
+                    f"{self.document.sources.name}: its allOf schemas expand beyond the limit of "
                     f"{_MOST_MERGERS:,} combinations."
                 )
             members = tuple(parts.values())
@@ -132,7 +132,7 @@ class SchemaGraph:
         return annotated({} if "$ref" in schema else schema, notes)
 
     def _reference(self, raw: Schema, place: str) -> Schema:
-        target = self._document.target(raw)
+        target = self.document.target(raw)
         if target is None:
             self._problems.warn("Dangling $ref; any value is accepted", place, raw["$ref"])
             return {}
@@ -155,9 +155,9 @@ class SchemaGraph:
     def _annotations(self, raw: Schema, place: str) -> Schema:
         notes: Schema = {}
         text = raw.get("description") or ("const" in raw and raw.get("title")) or None
-        description = as_text(self._document.follow(text, place)).strip()
+        description = as_text(self.document.follow(text, place)).strip()
         if "discriminator" in raw:
-            description = f"{description}\n\n{tag_hint(raw, self._document, place)}".strip()
+            description = f"{description}\n\n{tag_hint(raw, self.document, place)}".strip()
         if description:
             notes["description"] = description
         for key in ("deprecated", "readOnly", "nullable", "x-nullable"):
@@ -185,7 +185,7 @@ class SchemaGraph:
         types = types_of(schema)
         if types and "object" not in types:
             return
-        if declared := as_dict(self._document.follow(raw.get("properties"), place)):
+        if declared := as_dict(self.document.follow(raw.get("properties"), place)):
             schema["properties"] = {
                 as_text(name): child(value)
                 for name, value in declared.items()

@@ -3,8 +3,10 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+[a-z]*")
+_PLURAL = re.compile(r"ies$|(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|(?<=.[^su])(?<!^cor)(?<!^[sm]m)s$")
 
 
 def words_of(text: str) -> list[str]:
@@ -12,7 +14,20 @@ def words_of(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(unaccented(text))]
 
 
+@lru_cache(maxsize=8192)
+def letters_of(name: str) -> str:
+    """What is left of a name in any spelling: `page[size]`, `PageSize` and `page_size` are one."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def singular(word: str) -> str:
+    """Also a verb without its -s. Good enough to compare words by, and not to show them."""
+    return _PLURAL.sub(lambda ending: "y" if ending[0] == "ies" else "", word)
+
+
 def unaccented(text: str) -> str:
+    if text.isascii():
+        return text
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 

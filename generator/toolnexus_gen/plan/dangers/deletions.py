@@ -1,0 +1,163 @@
+"""Find the deletions that are not sent as DELETE."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+from toolnexus_runtime.http.template import PLACEHOLDER
+
+from ...model import Operation
+from ..keywords import Schema
+from ..schemas import SchemaGraph
+from ..shapes import Shape
+from ..words import letters_of, words_of
+from .vocabulary import DELETING
+from .wording import Wording
+
+# Also inside run-together words (`bulkdelete`), but neither `undelete` nor `deleted`.
+_IN_A_NAME = re.compile(r"(?<!un)((delete|remove|purge|prune|revoke)(?![dr]$)|destroy(?!ed))")
+_SECOND_VERBS = DELETING - {"drop", "trash"}
+_NOT_DROPPED = ("off", "ship", "shipment", "shipping", "down", "in", "")
+
+# These match the letters of a field's name.
+_ACTION = re.compile(r"(bulk|batch|change|request)?(action|operation|op|command|cmd)(type|name)?")
+_DELETIONS = re.compile(r"(to|ids?to)?(delete(?!d)s?|destroy|purge)")
+_BATCH = re.compile(r"bulk|batch|action|operation|ops$|request|change|command|mutat|write|edit")
+# An action under one of these is for later, or is only being allowed or listened for.
+_SETTING = re.compile(
+    r"rule|polic|permission|scope|grant|trigger|event|filter|config|setting|option"
+)
+_ROUTE = re.compile(r"(relative)?(path|url|uri)|endpoint")
+
+_OFFERED = re.compile(r"(?i)(?:[`'\"]|, |\bor |\|\s?)(delete|destroy|purge)\b")
+_FORBIDS = re.compile(r"(?i)prevent|protect|restrict|\block|permission|\ballow|\bcan\b")
+_DEEPEST = 8
+_DEEPEST_LIST = 3
+
+
+class _Look(NamedTuple):
+    """What an object's own fields show, and the objects under it, each with the way there."""
+
+    finding: str | None
+    inner: list[tuple[str, Schema, bool]]
+
+
+class Deletions:
+    def __init__(self, graph: SchemaGraph) -> None:
+        self.graph = graph
+        # Many operations share their objects. The properties are kept so that their id stays theirs.
+        self._looks: dict[tuple[int, bool, bool], tuple[Schema, _Look]] = {}
+
+    def sign(self, wording: Wording, arguments: Schema) -> str | None:
+        """What shows that a write can delete, if anything does. `arguments` are schemas by name."""
+        operation = wording.operation
+        names = words_of(operation.operation_id) + _last_segment(operation)
+        if found := next(filter(None, map(_IN_A_NAME.search, names)), None):
+            return found[0]
+        is_batch = any(name.startswith(("bulk", "batch")) for name in names)
+        return next(_deleting_verbs(wording), None) or self._in_arguments(arguments, is_batch)
+
+    def _in_arguments(self, arguments: Schema, is_batch: bool) -> str | None:
+        """Breadth first, through objects, lists and each branch of a union."""
+        waiting = deque([("", arguments, is_batch)])
+        seen = set()
+        while waiting:
+            place, properties, in_batch = waiting.popleft()
+            key = id(properties), in_batch, place in ("", "body.")
+            if key in seen or place.count(".") > _DEEPEST:
+                continue
+            seen.add(key)
+            if key not in self._looks:
+                self._looks[key] = properties, self._look(properties, *key[1:])
+            finding, inner = self._looks[key][1]
+            if finding:
+                return place + finding
+            waiting += ((place + step, one, is_batch) for step, one, is_batch in inner)
+        return None
+
+    def _look(self, properties: Schema, in_batch: bool, is_outer: bool) -> _Look:
+        shapes = ((name, Shape(self.graph, schema)) for name, schema in properties.items())
+        fields = {name: shape for name, shape in shapes if not shape.get("readOnly")}
+        inner: list[tuple[str, Schema, bool]] = []
+        for name, shape in fields.items():
+            if finding := _in_field(name, fields, in_batch, is_outer):
+                return _Look(finding, [])
+            key = letters_of(name)
+            if _SETTING.search(key) and not _BATCH.search(key):
+                continue
+            is_batch = in_batch and key in ("body", "data", "items")
+            inner += ((f"{name}.", one, is_batch) for one in _objects(shape))
+            for _ in range(_DEEPEST_LIST):
+                if not (each := _each(shape)):
+                    break
+                name, shape, is_batch = f"{name}[]", each, is_batch or bool(_BATCH.search(key))
+                inner += ((f"{name}.", one, is_batch) for one in _objects(shape))
+        return _Look(None, inner)
+
+
+def reads_but_sounds_destructive(operation: Operation) -> bool:
+    """A GET whose very verb is a deleting one. A few APIs do delete that way."""
+    verbs = words_of(operation.operation_id)[:1] + _last_segment(operation)[-1:]
+    return operation.method == "GET" and any(map(_IN_A_NAME.fullmatch, verbs))
+
+
+def _deleting_verbs(wording: Wording) -> Iterator[str]:
+    undoes = any(re.match(r"un(?!install)", segment[0]) for segment in wording.segments[-1:])
+    for phrase in (wording.summary, wording.name, wording.route, wording.description):
+        # A description's "removes" is often a detail of an edit, as when labels are replaced.
+        is_detail = phrase is wording.description and wording.operation.summary
+        for verb in filter(DELETING.__contains__, phrase.verbs):
+            if verb == "remove" and (undoes or is_detail):
+                continue
+            if verb != "drop" or "".join(phrase.thing[:1]) not in _NOT_DROPPED:
+                yield verb
+    # "Update a record or delete it", but not "Set who can edit or delete it".
+    words = [*wording.summary.thing, *wording.summary.rest]
+    clause = takewhile(lambda word: word not in ("to", "that", "which", "who", "can"), words)
+    yield from (b for a, b in pairwise(clause) if a in ("and", "or") and b in _SECOND_VERBS)
+
+
+def _objects(shape: Shape) -> list[Schema]:
+    return [view["properties"] for view in shape.alternatives if "properties" in view]
+
+
+def _each(shape: Shape) -> Shape | None:
+    """The items of a list, or the values of a map."""
+    return shape.item if "array" in shape.kinds else shape.others
+
+
+def _in_field(name: str, fields: dict[str, Shape], in_batch: bool, is_outer: bool) -> str | None:
+    key, shape = letters_of(name), fields[name]
+    # One field for each kind of action: `{"deleteSheet": {...}}` or `{"deletes": [...]}`.
+    if _DELETIONS.match(key) and not _SETTING.search(key):
+        is_flag = _DELETIONS.fullmatch(key) and not _FORBIDS.search(shape.description)
+        return name if is_flag or {"object", "array"} & set(shape.kinds) else None
+    if not _names_action(key, fields, in_batch):
+        return None
+    values = [value for value in shape.values if isinstance(value, str)]
+    if not values and _ACTION.fullmatch(key) and (is_outer or in_batch):
+        values = _OFFERED.findall(shape.description)
+    return next((f"{name} = {value}" for value in values if _is_deletion(value)), None)
+
+
+def _names_action(key: str, fields: dict[str, Shape], in_batch: bool) -> bool:
+    if _ACTION.fullmatch(key):
+        # JSON Patch's `remove` takes a field out of one thing, as any edit may.
+        return not {"op", "path"} <= fields.keys()
+    # Outside a batch these describe a thing, such as a webhook.
+    if key in ("method", "httpmethod"):
+        return in_batch and any(_ROUTE.fullmatch(letters_of(name)) for name in fields)
+    return in_batch and key in ("type", "kind", "mode")
+
+
+def _is_deletion(value: str) -> bool:
+    words = words_of(value)
+    # A firewall's bare `drop` is about packets.
+    return not DELETING.isdisjoint(words) and words != ["drop"] and words[0] not in ("no", "not")
+
+
+def _last_segment(operation: Operation) -> list[str]:
+    segments = PLACEHOLDER.sub("", operation.path).split("/")
+    return next((words for segment in reversed(segments) if (words := words_of(segment))), [])

@@ -1,0 +1,175 @@
+"""What APIs call the things that they do. A pair of words is written with a hyphen."""
+
+import re
+from typing import NamedTuple
+
+from ..words import singular
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(map(singular, text.split()))
+
+
+DELETING = _words("delete remove destroy purge prune revoke erase wipe expunge truncate drop trash")
+SEARCHING = _words(
+    "list search query filter find get read fetch retrieve describe scroll paginate lookup browse "
+    "return"
+)
+# These change nothing, whatever they are applied to.
+LOOKING = SEARCHING | _words(
+    "preview validate verify check count estimate calculate compute simulate render parse lint "
+    "compare test inspect evaluate analyze analyse detect match suggest export download view wait"
+)
+CREATING = _words(
+    "create add new make post put insert submit initiate start request issue place register "
+    "generate schedule import enqueue record book perform"
+)
+_EDITING = _words(
+    "update edit modify change set patch replace upsert save configure manage enable assign "
+    "attach apply upload write append copy clone duplicate move rename mark tag label link join "
+    "accept complete confirm acknowledge consume receive claim lease dequeue pop poll pull sync "
+    "refresh process open close archive restore lock unlock pause resume follow subscribe convert "
+    "activate exchange obtain reserve take ack"
+)
+# After these, a noun is what is done: "request a refund".
+ASKING = _words("request perform initiate submit")
+# Verbs that are hardly ever nouns.
+PLAIN_VERBS = _words("create add update edit modify get read list describe retrieve delete remove")
+# These stand before a verb, and say nothing of what it is.
+FILLER = _words(
+    "bulk batch multi mass permanently force forcefully forcibly hard soft partially fully "
+    "immediately asynchronously manually automatically this the endpoint method operation api "
+    "call action use used is to you can will allow let deprecated beta admin and or also it"
+)
+# A noun phrase ends before these.
+LINKS = _words(
+    "to for from of in on with without by as at into that which using via if when and or based"
+)
+# A noun phrase that ends in one of these is also about the word before it.
+DETAILS = _words(
+    "binding assignment mapping scheme list rule setting config configuration version value entry "
+    "request detail document pair flow update item schedule allocation"
+)
+# These end a noun phrase without adding to it: "a Refund object".
+EMPTY_NOUNS = _words("object resource event item")
+TRIALS = _words("draft preview estimate simulation simulate dryrun validation validate calculation")
+
+
+class Danger(NamedTuple):
+    """A write has this danger if its verb is one of `verbs`, if it makes one of `made`, if it
+    makes or changes one of `changed`, or if it takes one of `arguments`.
+    """
+
+    reason: str
+    verbs: frozenset[str]
+    made: frozenset[str]
+    changed: frozenset[str]
+    arguments: frozenset[str]
+
+
+def _danger(reason: str, verbs: str, made: str = "", changed: str = "", takes: str = "") -> Danger:
+    return Danger(reason, _words(verbs), _words(made), _words(changed), _words(takes))
+
+
+MONEY = _danger(
+    "moves money",
+    verbs="pay charge refund capture buy purchase sell withdraw deposit fund topup top-up donate "
+    "disburse reimburse settle reverse payout checkout redeem trade bid renew debit wire remit "
+    "finalize finalise",
+    made="charge refund payout transfer transaction order purchase withdrawal deposit topup "
+    "donation disbursement reversal capture trade checkout invoice bill credit debit credit-note "
+    "payment-link payment-session checkout-session mandate external-account settlement payroll "
+    "loan booking phone-number usage-record gift-card issuing-card",
+    changed="payment payment-intent dispute chargeback amount payee beneficiary bank-account",
+)
+MESSAGES = _danger(
+    "sends or publishes",
+    verbs="send resend redeliver publish broadcast notify reply forward email tweet retweet repost "
+    "reblog crosspost announce dial push remind comment",
+    made="message mail email sms mms fax call notification broadcast announcement reply comment "
+    "discussion post tweet article status-update campaign newsletter envelope "
+    "signature-request sign-request",
+    changed="release",
+    takes="to recipient bcc to-email to-number send-email send-notification",
+)
+ACCESS = _danger(
+    "changes access",
+    verbs="grant permit invite share unshare authorize authorise approve ban unban block unblock "
+    "kick impersonate assume promote demote restrict whitelist allowlist transfer unsuspend "
+    "reactivate deauthorize protect unprotect",
+    made="user account guest subaccount moderator contributor",
+    changed="permission privilege role rolebinding acl grant access access-control authorization "
+    "approval admin owner ownership member membership collaborator collaboration invite invitation share "
+    "sharing shared-link file-link public-url visibility privacy entitlement ban policy scope "
+    "restriction protection firewall security-group security-rule ingress peering cors allowlist "
+    "whitelist allow-list blocklist blacklist service-account webhook hook webhook-endpoint sso "
+    "saml oidc identity identity-provider group-mapping",
+    takes="permission role admin is-admin acl",
+)
+CREDENTIALS = _danger(
+    "makes or changes credentials",
+    verbs="rotate regenerate rekey login authenticate",
+    changed="key apikey keypair token secret password passphrase credential certificate cert oauth "
+    "oauth2 oauth-client mfa 2fa totp otp factor authentication recovery-code recovery-link "
+    "authorization-code magic-link login login-link account-session encryption env environment-variable",
+    takes="password new-password credential private-key client-secret",
+)
+CODE = _danger(
+    "runs code",
+    verbs="run rerun execute exec invoke trigger dispatch launch eval install retry replay rebuild "
+    "backfill",
+    made="run execution invocation dispatch build job backfill pipeline container runner",
+    changed="script command exec sql proxy pod cronjob cron-job function function-code plugin",
+    takes="command cmd script sql statement",
+)
+DEPLOYS = _danger(
+    "deploys",
+    verbs="deploy redeploy rollback roll-back rollout provision scale resize upgrade downgrade "
+    "migrate failover release swap",
+    made="instance server vm virtual-machine cluster database replica stack migration",
+    changed="deployment deploy rollout rollback scale node-pool stateful-set daemon-set "
+    "replica-set",
+    takes="replicas machine-type instance-type server-type",
+)
+MERGES = _danger("merges", verbs="merge rebase squash cherry-pick", made="merge")
+STOPS = _danger(
+    "cancels or stops",
+    verbs="cancel stop terminate kill abort void shutdown shut-down power-off poweroff power-cycle "
+    "reboot restart recycle halt suspend deactivate disable expire invalidate end evict drain "
+    "uninstall unpublish decommission deprovision deregister unregister retire hangup "
+    "close-account",
+    made="cancellation termination eviction",
+)
+OVERWRITES = _danger(
+    "overwrites",
+    verbs="overwrite reset clear flush empty revert recover reimage redact anonymize anonymise "
+    "discard",
+    changed="retention lifecycle",
+    takes="overwrite",
+)
+DANGERS = (MONEY, MESSAGES, ACCESS, CREDENTIALS, CODE, DEPLOYS, MERGES, STOPS, OVERWRITES)
+VERBS = DELETING.union(LOOKING, CREATING, _EDITING, *(danger.verbs for danger in DANGERS))
+
+ISSUED = _words("token credential")
+# Every write under a part of the path that is about one of these changes access.
+ACCESS_AREAS = _words(
+    "iam rbac scim acl access-control permission role firewall protection restriction secret"
+)
+# An edit that takes one of these can make something public.
+EXPOSURE = _words("visibility private public is-private is-public")
+# A restore overwrites if it has to do with one of these. Others only undo a deletion.
+BACKUPS = _words("snapshot backup database table instance cluster volume disk")
+# To replace one of these is more than an edit.
+WHOLES = _words("all entire whole content file data")
+# A subscription with one of these among its arguments costs money. Others are to news.
+BILLING = _words("price plan payment billing quantity amount invoice trial proration coupon")
+PEOPLE = _words("user people account")
+GROUPS = _words("group team org organization organisation workspace project tenant")
+JOINING = _words("add assign attach put join")
+# Their last words mean something else here.
+HARMLESS_PAIR = re.compile(
+    r"(alert|alerting|scaling|backup|cache|cascade|escalation|return|shipping)-policy"
+    r"|(shard|partition|primary|foreign|sort|translation|idempotency)-key"
+    r"|(device|contact|job)-role|(input|push)-token|(object|metadata|stage)-instance"
+    r"|(sort|work)-order|(export|import|report|generation)-job"
+)

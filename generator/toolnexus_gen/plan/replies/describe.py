@@ -1,0 +1,78 @@
+"""Give each tool what its reply tells: how it pages, and a sketch."""
+
+from toolnexus_runtime import Paging
+
+from ...options import Options
+from ..arguments import Arguments
+from ..bundling import constant_name
+from ..curation import Candidate
+from ..declarations import Declaration, Sketch
+from ..effects import EFFECTS
+from ..schemas import SchemaGraph
+from ..shapes import ReplyGraph, Shape
+from .envelopes import Envelope, Path
+from .paging import detect_paging
+from .paging_rules import PagingRules, lacks
+from .positions import Position
+from .projection import Projection
+from .sketches import sketch
+
+_BODILESS = ("HEAD", "OPTIONS", "TRACE")
+
+
+class Replies:
+    def __init__(self, graph: SchemaGraph, options: Options) -> None:
+        self._graph = graph
+        self._replies = ReplyGraph(graph.document)
+        self._sketches: dict[tuple[Shape, Path | None], str | None] = {}
+        self.rules = PagingRules(options)
+
+    def describe(
+        self,
+        tool: Declaration,
+        candidate: Candidate,
+        arguments: Arguments,
+        positions: list[Position] | None,
+    ) -> None:
+        """`positions` are from before any pin, and None unless the tool reads or searches.
+
+        A search that pages becomes a read. Its approval and retries stay those of a write.
+        """
+        operation = candidate.operation
+        shape = self._replies.shape_of(operation.reply)
+        offered = Shape(self._graph, {"properties": {one.name: one.schema for one in arguments}})
+        paging = self.rules.of(candidate, offered, reads=positions is not None)
+        if isinstance(paging, Paging):
+            tool.paging = paging
+        elif paging and positions is not None and operation.method not in _BODILESS:
+            found = detect_paging(operation, positions, shape)
+            if found and not (found.argument and _is_fixed(found.argument, tool, offered)):
+                tool.paging, tool.is_paging_guessed = found, True
+        if tool.paging and not tool.effects.read_only:
+            tool.effects, tool.is_read_guessed = EFFECTS["read"], True
+        if operation.reply.may_be_json and operation.method not in _BODILESS:
+            tool.returns = self._sketch(tool, candidate, shape)
+
+    def _sketch(self, tool: Declaration, candidate: Candidate, shape: Shape) -> Sketch | None:
+        if tool.select:
+            shape = Projection(shape, tool.select).result
+        envelope = Envelope(shape, candidate.operation)
+        is_listing = tool.paging or (len(shape.fields) < 8 and not envelope.is_entity)
+        items = envelope.items if is_listing else None
+        key = shape, items
+        if key not in self._sketches:
+            self._sketches[key] = sketch(shape, items)
+        text = self._sketches[key]
+        return Sketch(text, _label(shape)) if text else None
+
+
+def _is_fixed(argument: str, tool: Declaration, offered: Shape) -> bool:
+    """A field that is pinned inside a whole body is pinned under its own name."""
+    return argument.removeprefix("body.") in tool.pinned or bool(lacks(offered, argument))
+
+
+def _label(shape: Shape) -> str | None:
+    if shape.definition:
+        return constant_name(shape.definition)
+    item = shape.item.definition
+    return f"{constant_name(item)}_LIST" if item else None
