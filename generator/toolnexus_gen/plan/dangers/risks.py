@@ -10,9 +10,11 @@ from .vocabulary import DANGERS
 from .wording import Phrase, Wording
 
 _WARNINGS = {
-    "cannot be undone": r"can(not|'t| not) be (undone|reversed|reverted)|irreversibl[ey]|permanently",
-    words.OVERWRITES.reason: r"overwrites? (all|any)|will (be )?overwrit(e|ten)\b",
-    words.MESSAGES.reason: r"\b(sends|will send) (an? )?(e-?mail|sms|text message|invitation)",
+    "cannot be undone": r"can(not|'t| not) be (undone|reversed|reverted|recovered|restored)|irreversibl[ey]|permanently",
+    words.OVERWRITES.reason: r"(overwrites?|replaces) (all|any|the entire)|will (be )?overwrit(e|ten)\b|will be lost",
+    "deletes": r"will (also )?(delete|destroy)|will be (permanently )?(deleted|destroyed)",
+    words.MONEY.reason: r"will be (charged|billed|debited)|incurs? (a |additional )?(charge|cost|fee)",
+    words.MESSAGES.reason: r"\b(sends|will send) (an? )?(\w+ )?(e-?mail|sms|text message|invitation)|will be (notified|emailed)",
 }
 _ENDING_STATE = re.compile(r"(?i)cancell?ed|void(ed)?|terminated|deleted|suspended|revoked|stopped")
 
@@ -109,6 +111,10 @@ def _of_arguments(arguments: dict[str, Shape], creates: bool) -> _Findings:
     names = {"-".join(map(singular, words_of(name))): name for name in arguments}
     for danger in DANGERS:
         yield from ((danger.reason, names[n]) for n in sorted(danger.arguments & names.keys()))
+    role = arguments.get(names.get("role", ""))
+    is_bare = role and not role.description and "string" in role.kinds
+    if role and (is_bare or words.PRIVILEGED.search(f"{role.description} {role.values}")):
+        yield words.ACCESS.reason, names["role"]
     if creates and "amount" in names:
         yield words.MONEY.reason, names["amount"]
     if creates and names.keys() >= {"region", "size"}:

@@ -75,43 +75,47 @@ MONEY = _danger(
     "moves money",
     verbs="pay charge refund capture buy purchase sell withdraw deposit fund topup top-up donate "
     "disburse reimburse settle reverse payout checkout redeem trade bid renew debit wire remit "
-    "finalize finalise",
+    "finalize finalise invoice tip payin chargeback liquidate",
     made="charge refund payout transfer transaction order purchase withdrawal deposit topup "
     "donation disbursement reversal capture trade checkout invoice bill credit debit credit-note "
     "payment-link payment-session checkout-session mandate external-account settlement payroll "
-    "loan booking phone-number usage-record gift-card issuing-card",
-    changed="payment payment-intent dispute chargeback amount payee beneficiary bank-account",
+    "loan booking reservation rental lease prepayment overpayment coupon voucher phone-number usage-record gift-card issuing-card",
+    changed="payment payment-intent dispute chargeback amount payee beneficiary bank-account "
+    "bank-transaction bank-transfer invoice credit-note balance billing spending-limit wallet",
 )
 MESSAGES = _danger(
     "sends or publishes",
     verbs="send resend redeliver publish broadcast notify reply forward email tweet retweet repost "
-    "reblog crosspost announce dial push remind comment",
+    "reblog crosspost announce dial push remind comment mention transmit deliver",
     made="message mail email sms mms fax call notification broadcast announcement reply comment "
     "discussion post tweet article status-update campaign newsletter envelope "
-    "signature-request sign-request",
+    "signature-request sign-request news story followup",
     changed="release",
-    takes="to recipient bcc to-email to-number send-email send-notification",
+    takes="to recipient bcc to-email to-number send-email send-notification cc notify "
+    "notify-customer",
 )
 ACCESS = _danger(
     "changes access",
     verbs="grant permit invite share unshare authorize authorise approve ban unban block unblock "
     "kick impersonate assume promote demote restrict whitelist allowlist transfer unsuspend "
-    "reactivate deauthorize protect unprotect",
+    "reactivate deauthorize protect unprotect expose enroll delegate trust exempt",
     made="user account guest subaccount moderator contributor",
     changed="permission privilege role rolebinding acl grant access access-control authorization "
     "approval admin owner ownership member membership collaborator collaboration invite invitation share "
     "sharing shared-link file-link public-url visibility privacy entitlement ban policy scope "
     "restriction protection firewall security-group security-rule ingress peering cors allowlist "
     "whitelist allow-list blocklist blacklist service-account webhook hook webhook-endpoint sso "
-    "saml oidc identity identity-provider group-mapping",
-    takes="permission role admin is-admin acl",
+    "saml oidc identity identity-provider group-mapping discoverability usergroup "
+    "user-group deploy-key forwarding delegate exemption access-point ownership-control account-link dns-record custom-domain",
+    takes="permission admin is-admin acl",
 )
 CREDENTIALS = _danger(
     "makes or changes credentials",
     verbs="rotate regenerate rekey login authenticate",
     changed="key apikey keypair token secret password passphrase credential certificate cert oauth "
     "oauth2 oauth-client mfa 2fa totp otp factor authentication recovery-code recovery-link "
-    "authorization-code magic-link login login-link account-session encryption env environment-variable",
+    "authorization-code magic-link login login-link account-session encryption env environment-variable "
+    "passcode signing-secret login-session",
     takes="password new-password credential private-key client-secret",
 )
 CODE = _danger(
@@ -119,16 +123,17 @@ CODE = _danger(
     verbs="run rerun execute exec invoke trigger dispatch launch eval install retry replay rebuild "
     "backfill",
     made="run execution invocation dispatch build job backfill pipeline container runner",
-    changed="script command exec sql proxy pod cronjob cron-job function function-code plugin",
-    takes="command cmd script sql statement",
+    changed="script command exec sql proxy pod cronjob cron-job function function-code plugin snippet "
+    "lambda",
+    takes="command cmd script sql statement function entrypoint",
 )
 DEPLOYS = _danger(
     "deploys",
     verbs="deploy redeploy rollback roll-back rollout provision scale resize upgrade downgrade "
-    "migrate failover release swap",
+    "migrate failover release swap bootstrap",
     made="instance server vm virtual-machine cluster database replica stack migration",
     changed="deployment deploy rollout rollback scale node-pool stateful-set daemon-set "
-    "replica-set",
+    "replica-set cluster swarm load-balancer autoscaler",
     takes="replicas machine-type instance-type server-type",
 )
 MERGES = _danger("merges", verbs="merge rebase squash cherry-pick", made="merge")
@@ -137,15 +142,15 @@ STOPS = _danger(
     verbs="cancel stop terminate kill abort void shutdown shut-down power-off poweroff power-cycle "
     "reboot restart recycle halt suspend deactivate disable expire invalidate end evict drain "
     "uninstall unpublish decommission deprovision deregister unregister retire hangup "
-    "close-account",
+    "close-account disconnect logout sign-out offboard lockdown write-off",
     made="cancellation termination eviction",
 )
 OVERWRITES = _danger(
     "overwrites",
     verbs="overwrite reset clear flush empty revert recover reimage redact anonymize anonymise "
-    "discard",
-    changed="retention lifecycle",
-    takes="overwrite",
+    "discard rewrite force-push reinitialize reformat override",
+    changed="retention lifecycle object-lock",
+    takes="overwrite force",
 )
 DANGERS = (MONEY, MESSAGES, ACCESS, CREDENTIALS, CODE, DEPLOYS, MERGES, STOPS, OVERWRITES)
 VERBS = DELETING.union(LOOKING, CREATING, _EDITING, *(danger.verbs for danger in DANGERS))
@@ -153,7 +158,7 @@ VERBS = DELETING.union(LOOKING, CREATING, _EDITING, *(danger.verbs for danger in
 ISSUED = _words("token credential")
 # Every write under a part of the path that is about one of these changes access.
 ACCESS_AREAS = _words(
-    "iam rbac scim acl access-control permission role firewall protection restriction secret"
+    "iam rbac scim acl access-control permission role firewall protection restriction secret oidc saml sso oauth"
 )
 # An edit that takes one of these can make something public.
 EXPOSURE = _words("visibility private public is-private is-public")
@@ -163,6 +168,8 @@ BACKUPS = _words("snapshot backup database table instance cluster volume disk")
 WHOLES = _words("all entire whole content file data")
 # A subscription with one of these among its arguments costs money. Others are to news.
 BILLING = _words("price plan payment billing quantity amount invoice trial proration coupon")
+# Otherwise a `role` is as likely to be a device's or a contact's.
+PRIVILEGED = re.compile(r"(?i)admin|owner|member|viewer|editor|maintainer|permission|access")
 PEOPLE = _words("user people account")
 GROUPS = _words("group team org organization organisation workspace project tenant")
 JOINING = _words("add assign attach put join")
