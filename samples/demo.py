@@ -24,6 +24,12 @@ from samples import depot_api
 DOCUMENT = Path(__file__).with_name("depot.yaml")
 COMMAND = (sys.executable, "-m", "toolnexus_gen")
 AGENT_TOKEN, REVIEWER_TOKEN = secrets.token_urlsafe(), secrets.token_urlsafe()
+SCRIPT = """import asyncio
+items = await call("list_items", {"per_page": 2}, max_pages=10)
+fasteners = [item for item in items if "fastener" in item["labels"]]
+await asyncio.gather(*[call("delete_item", {"item_id": item["id"]}) for item in fasteners])
+f"Removed {len(fasteners)} of {len(items)} items."
+"""
 
 
 def step(title: str) -> None:
@@ -54,6 +60,7 @@ def serving(folder: str, api_url: str) -> Iterator[str]:
         "no_proxy": "127.0.0.1",
     }
     command = [*COMMAND, "serve", "depot_tools", "--port", "0", "--store", "approvals.db"]
+    command.append("--scripts")
     with subprocess.Popen(
         command, cwd=folder, env=os.environ | variables, stderr=subprocess.PIPE, text=True
     ) as server:
@@ -78,7 +85,11 @@ def visitor(url: str, token: str) -> httpx2.AsyncClient:
 
 async def call(mcp: Client, tool: str, **arguments: Any) -> str:
     """Call a tool, show what the model would see, and return the main text."""
-    show(f"> {tool} {json.dumps(arguments)}")
+    show(
+        f"> {tool}\n{arguments['code']}"
+        if "code" in arguments
+        else f"> {tool} {json.dumps(arguments)}"
+    )
     result = await mcp.call_tool(tool, arguments)
     texts = [block.text for block in result.content if isinstance(block, TextContent)]
     show(("(error) " if result.is_error else "") + "\n".join(texts), indent=5)
@@ -99,20 +110,33 @@ async def work(mcp: Client) -> int:
     return item_id
 
 
+async def approve(reviewer: httpx2.AsyncClient, approval_id: str) -> None:
+    record = (await reviewer.get(f"/approvals/{approval_id}")).raise_for_status().json()
+    show(record["request"])
+    decision = await reviewer.post(f"/approvals/{approval_id}/decide", json={"approved": True})
+    show(f"Decision: {decision.raise_for_status().json()['status']}")
+
+
 async def delete(mcp: Client, reviewer: httpx2.AsyncClient, item_id: int) -> None:
     step("5. A dangerous call waits for a person.")
     approval_id = (await call(mcp, "delete_item", item_id=item_id)).split()[-1]
     await call(mcp, "get_item", item_id=item_id)
 
     step("6. The reviewer sees the exact request, and approves it.")
-    record = (await reviewer.get(f"/approvals/{approval_id}")).raise_for_status().json()
-    show(record["request"])
-    decision = await reviewer.post(f"/approvals/{approval_id}/decide", json={"approved": True})
-    show(f"Decision: {decision.raise_for_status().json()['status']}")
+    await approve(reviewer, approval_id)
 
     step("7. The agent comes back, and the call runs once.")
     await call(mcp, "resume_approval", approval_id=approval_id)
     await call(mcp, "get_item", item_id=item_id)
+
+
+async def clear_out(mcp: Client, reviewer: httpx2.AsyncClient) -> None:
+    step("8. A whole job is one script. It reads every page, and pauses before it deletes.")
+    approval_id = (await call(mcp, "run_script", code=SCRIPT)).split()[-1]
+
+    step("9. One approval covers exactly the gathered calls, and the script goes on.")
+    await approve(reviewer, approval_id)
+    await call(mcp, "resume_approval", approval_id=approval_id)
 
 
 async def visit(url: str) -> None:
@@ -122,6 +146,7 @@ async def visit(url: str) -> None:
         Client(streamable_http_client(f"{url}/mcp", http_client=agent)) as mcp,
     ):
         await delete(mcp, reviewer, await work(mcp))
+        await clear_out(mcp, reviewer)
 
 
 def main() -> None:
@@ -129,7 +154,7 @@ def main() -> None:
         step("1. Generate tools from the Depot API's document, in a temporary folder.")
         generate(folder)
         step("2. Start the API, and serve its tools behind bearer tokens.")
-        show("$ toolnexus-gen serve depot_tools")
+        show("$ toolnexus-gen serve depot_tools --scripts")
         with serving(folder, api_url) as url:
             show(f"The API is at {api_url}, and MCP at {url}/mcp.")
             asyncio.run(visit(url))

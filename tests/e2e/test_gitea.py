@@ -71,7 +71,7 @@ def blob_of(result):
 
 async def test_every_operation_is_listed(gitea, client):
     names = {tool.name for tool in (await client.list_tools()).tools}
-    generated = names - {"download_attachment", "describe_tool", "resume_approval"}
+    generated = names - {"download_attachment", "describe_tool", "resume_approval", "read_result"}
     assert len(generated) == operations_in(json.loads(gitea.fetch("/swagger.v1.json"))) > 400
 
 

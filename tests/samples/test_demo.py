@@ -21,5 +21,8 @@ def test_the_demo_deletes_an_item_only_after_approval():
         r"DELETE http://\S+/v1/items/4\s+Authorization: Bearer \*\*\*",
         "Decision: approved",
         "HTTP 404: ",
+        "> run_script",
+        "A script asks to make 2 calls",
+        "Removed 2 of 3 items.",
     ]
     assert re.search(".*".join(in_order), done.stdout, re.DOTALL), done.stdout

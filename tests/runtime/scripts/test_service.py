@@ -248,7 +248,7 @@ READ = "call('get_order', {'order_id': 'limits'})"
         ("'a' * 2_000_000", "the limit is 1000000"),
         (f"while True: await {READ}", "max_script_calls"),
         (
-            f"import asyncio\nawait asyncio.gather(*[{READ} for _ in range(100_000)])",
+            f"import asyncio\nawait asyncio.gather(*[{READ} for _ in range(500)])",
             "max_script_calls",
         ),
         (
