@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from ..errors import CallError
+from ..schemas.repair import Slips
 from ..schemas.validation import ArgumentValidator
 from ..schemas.walk import JSONSchema
 from .context import TRAIL, ToolContext
@@ -18,7 +19,10 @@ from .rules import Budgets, Conditions, Rules
 
 Arguments = Mapping[str, Any]
 
+READ_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
 MAX_PAGES = {"type": "integer", "description": "Join the items of up to this many pages."}
+
+_SLIPS = {rounded: Slips(retyped=True, rounded=rounded) for rounded in (False, True)}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,7 +35,7 @@ class Effects:
 
     @classmethod
     def of_method(cls, method: str) -> Self:
-        reads = method in ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
+        reads = method in READ_METHODS
         return cls(
             read_only=reads,
             destructive=method == "DELETE",
@@ -115,8 +119,11 @@ class Tool(ABC):
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
         """Do the work. May raise `CallError`."""
 
-    def accept(self, args: Arguments) -> dict[str, Any]:
-        """The arguments, repaired and validated. Raises `ArgumentError`."""
+    def accept(self, args: Arguments, *, may_be_rounded: bool = False) -> dict[str, Any]:
+        """The arguments, repaired and validated. Raises `ArgumentError`. Any thread may call it.
+
+        may_be_rounded: they come straight from a host, which may keep every number as a float.
+        """
         required = self.input_schema.get("required", ())
         declared = self.input_schema.get("properties", ())
         given = {
@@ -127,7 +134,7 @@ class Tool(ABC):
             or name not in declared
             or self.keeps_null(name)
         }
-        return self._validator.accept(given)
+        return self._validator.accept(given, _SLIPS[may_be_rounded])
 
     def keeps_null(self, argument: str) -> bool:
         """Whether null for this optional argument is a value, as opposed to "not given"."""

@@ -1,0 +1,65 @@
+"""One pass over a call's arguments, to learn which parts are large and which may need repair."""
+
+from typing import Any
+
+CONTAINERS = (dict, list, tuple)
+# A value of up to this size is not recorded.
+SMALL = 50
+# From here on, a 64-bit float no longer holds every whole number.
+FIRST_INEXACT = 2**53
+
+_CHARACTERS_A_UNIT = 32
+_LEVELS_A_UNIT = 16
+_MOST_SHALLOW_LEVELS = 6
+_JSON_STARTS = frozenset("{[-0123456789")
+
+
+class Survey:
+    """Facts about the parts of a value, by their `id`.
+
+    sizes: about how many values a large part holds. Long text and great depth add to it.
+    deep: the parts that have many levels below them.
+    doubtful: the objects and lists that hold, at any depth, what may be valid and yet need repair:
+    a whole float or, if `is_wary`, a huge integer or text that starts as JSON does.
+    """
+
+    __slots__ = ("deep", "doubtful", "is_wary", "size", "sizes")
+
+    def __init__(self, value: Any, is_wary: bool) -> None:
+        self.is_wary = is_wary
+        self.sizes: dict[int, int] = {}
+        self.deep: set[int] = set()
+        self.doubtful: set[int] = set()
+        self.size = self.add(value)[0]
+
+    def add(self, value: Any) -> tuple[int, int, bool]:
+        """Record an object or a list. Gives its size, its levels and whether it is doubtful."""
+        size, levels, is_doubtful, is_wary = len(value), 0, False, self.is_wary
+        for item in value.values() if isinstance(value, dict) else value:
+            kind = type(item)
+            if kind is str:
+                if len(item) > _CHARACTERS_A_UNIT:
+                    size += (units := len(item) // _CHARACTERS_A_UNIT)
+                    if units > SMALL:
+                        self.sizes[id(item)] = units
+                if is_wary and item[:1] in _JSON_STARTS:
+                    is_doubtful = True
+            elif kind is int:
+                if is_wary and abs(item) >= FIRST_INEXACT:
+                    is_doubtful = True
+            elif isinstance(item, float):
+                if item.is_integer():
+                    is_doubtful = True
+            elif isinstance(item, CONTAINERS):
+                inner_size, inner_levels, holds_doubt = self.add(item)
+                size += inner_size
+                is_doubtful |= holds_doubt
+                levels = max(levels, inner_levels)
+        if levels >= _MOST_SHALLOW_LEVELS:
+            self.deep.add(id(value))
+            size += levels // _LEVELS_A_UNIT
+        if size > SMALL:
+            self.sizes[id(value)] = size
+        if is_doubtful:
+            self.doubtful.add(id(value))
+        return size, levels + 1, is_doubtful
