@@ -103,8 +103,8 @@ class Checker:
             return faults
         is_large = id(value) in self.survey.sizes
         own = list(own_faults(self.schema, node, value, self.matcher, is_large))
-        if wrong_type := [fault for fault in own if fault.kind == "type"]:
-            return wrong_type
+        if any(fault.kind == "type" for fault in own):
+            return own
         if isinstance(value, CONTAINERS):
             faults += yield from self._members(node, value)
         faults += own

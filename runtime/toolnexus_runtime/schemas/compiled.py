@@ -23,7 +23,9 @@ _HEAVIEST_PART = 2_000
 _HEAVIEST_IN_ALL = 64_000
 _WEIGHT_OF_A_VALIDATOR = 2
 _WEIGHT_OF_A_PATTERN = 4
+_COST_OF_A_VISIT = 2
 _COST_WITH_PATTERNS = 200
+_VISITS_AGAIN = ("if", "not", "contains", "unevaluatedItems", "unevaluatedProperties")
 _BOUNDED_PATTERN = "x-bounded-pattern"
 _DEFINITIONS = ("$defs", "definitions")
 _ASSERTS_NOTHING = frozenset(
@@ -56,7 +58,7 @@ class Allowance:
     weight: int
 
 
-class _Kept:
+class Kept:
     """What all schemas have cached. Beyond the budget the oldest goes, to be made again if needed."""
 
     def __init__(self) -> None:
@@ -76,7 +78,7 @@ class _Kept:
         return value
 
 
-KEPT = _Kept()
+KEPT = Kept()
 
 
 class _Unsuitable(Exception):
@@ -120,8 +122,7 @@ class CompiledSchema:
         finally:
             if allowance is not None and copy.targets:
                 allowance.weight -= copy.weight
-        cost = max(copy.weight, _COST_WITH_PATTERNS * copy.has_patterns)
-        part = Part(validator.is_valid, cost, copy.needs_matcher)
+        part = Part(validator.is_valid, copy.cost, copy.needs_matcher)
         return KEPT.keep(self._parts, id(node), part, copy.weight + _WEIGHT_OF_A_VALIDATOR)
 
     def is_known_unsuitable(self, node: JSONSchema) -> bool:
@@ -216,7 +217,8 @@ class _Copy:
         self.targets: list[Any] = []
         self._numbers: dict[int, int] = {}
         self.weight = 0
-        self.has_patterns = self.needs_matcher = False
+        self.cost = _COST_OF_A_VISIT
+        self.needs_matcher = False
 
     def of(self, node: JSONSchema) -> JSONSchema:
         copy: JSONSchema = self._copied(node)
@@ -240,6 +242,7 @@ class _Copy:
             if keyword in copy:
                 self._redirect(copy, node, keyword)
         self._bound_patterns(copy)
+        self.cost += _COST_OF_A_VISIT * _further_visits(copy)
         return copy
 
     def _redirect(self, copy: JSONSchema, node: JSONSchema, keyword: str) -> None:
@@ -261,7 +264,7 @@ class _Copy:
 
     def _bound_patterns(self, copy: JSONSchema) -> None:
         if isinstance(copy.get("pattern"), str):
-            self.has_patterns = True
+            self.cost = max(self.cost, _COST_WITH_PATTERNS)
             if linear_test(copy["pattern"]) is None:
                 copy[_BOUNDED_PATTERN] = copy.pop("pattern")
                 self.needs_matcher = True
@@ -274,6 +277,12 @@ def _weight_of(node: JSONSchema) -> int:
     values = node.get("enum")
     listed = len(values) // 10 if isinstance(values, list) else 0
     return 1 + listed + _WEIGHT_OF_A_PATTERN * ("pattern" in node)
+
+
+def _further_visits(node: JSONSchema) -> int:
+    """How often the validator may come back to one value because of this subschema."""
+    forms = (node.get(key) for key in ("anyOf", "oneOf", "allOf", "dependentSchemas"))
+    return sum(len(one) for one in forms if one) + sum(key in node for key in _VISITS_AGAIN)
 
 
 @contextmanager

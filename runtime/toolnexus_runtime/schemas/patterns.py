@@ -6,7 +6,8 @@ need an engine that backtracks, and `regex` is one that can be given a timeout.
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
@@ -61,7 +62,17 @@ class Matcher:
             self._seconds_left -= time.thread_time() - started
 
 
-MATCHER: ContextVar[Matcher] = ContextVar("toolnexus.matcher")
+_matcher: ContextVar[Matcher] = ContextVar("toolnexus.matcher")
+
+
+@contextmanager
+def matching() -> Iterator[Matcher]:
+    """A new matcher, which `BoundedPattern` uses too for as long as this lasts."""
+    outer = _matcher.set(matcher := Matcher())
+    try:
+        yield matcher
+    finally:
+        _matcher.reset(outer)
 
 
 class BoundedPattern:
@@ -71,7 +82,7 @@ class BoundedPattern:
         self._pattern = value
 
     def validate(self, instance: Any) -> None:
-        if isinstance(instance, str) and MATCHER.get().matches(self._pattern, instance) is False:
+        if isinstance(instance, str) and _matcher.get().matches(self._pattern, instance) is False:
             raise ValueError("does not match")
 
 

@@ -46,12 +46,15 @@ class Slips:
     rounded: bool = False
 
 
-def repairs_valid_text(root: JSONSchema) -> bool:
-    """Whether some text or integer can be valid for this schema, and need repair all the same."""
-    return any(
-        _is_quotable(node) or (not types_of(node) and _types(node) & _IMPLIED_TYPES.keys())
-        for node in descendants(root)[1:]
-    )
+def starts_to_watch(root: JSONSchema) -> tuple[str, ...]:
+    """How a text starts that can be valid for this schema, and need repair all the same."""
+    starts: set[str] = set()
+    for node in descendants(root)[1:]:
+        if _is_quotable(node):
+            starts.update("-0123456789")
+        elif "type" not in node and _types(node) & _IMPLIED_TYPES.keys():
+            starts.update("{[")
+    return tuple(starts)
 
 
 @dataclass(slots=True)
@@ -122,7 +125,7 @@ class Repair:
         is_object, doubtful = isinstance(value, dict), self._survey.doubtful
         if is_object and place.discriminators:
             place = self._narrowed(place, value)
-        suspects = (float, int, str) if self._survey.is_wary else float
+        suspects = (float, int, str) if self._survey.watched else float
         copy: Any = None
         for key, item in value.items() if is_object else enumerate(value):
             if is_valid and not isinstance(item, suspects) and id(item) not in doubtful:

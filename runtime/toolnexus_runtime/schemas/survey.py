@@ -11,7 +11,6 @@ FIRST_INEXACT = 2**53
 _CHARACTERS_A_UNIT = 32
 _LEVELS_A_UNIT = 16
 _MOST_SHALLOW_LEVELS = 6
-_JSON_STARTS = frozenset("{[-0123456789")
 
 
 class Survey:
@@ -20,13 +19,13 @@ class Survey:
     sizes: about how many values a large part holds. Long text and great depth add to it.
     deep: the parts that have many levels below them.
     doubtful: the objects and lists that hold, at any depth, what may be valid and yet need repair:
-    a whole float or, if `is_wary`, a huge integer or text that starts as JSON does.
+    a whole float, or text that starts with one of `watched`, or with those, a huge integer.
     """
 
-    __slots__ = ("deep", "doubtful", "is_wary", "size", "sizes")
+    __slots__ = ("deep", "doubtful", "size", "sizes", "watched")
 
-    def __init__(self, value: Any, is_wary: bool) -> None:
-        self.is_wary = is_wary
+    def __init__(self, value: Any, watched: tuple[str, ...] = ()) -> None:
+        self.watched = watched
         self.sizes: dict[int, int] = {}
         self.deep: set[int] = set()
         self.doubtful: set[int] = set()
@@ -34,7 +33,7 @@ class Survey:
 
     def add(self, value: Any) -> tuple[int, int, bool]:
         """Record an object or a list. Gives its size, its levels and whether it is doubtful."""
-        size, levels, is_doubtful, is_wary = len(value), 0, False, self.is_wary
+        size, levels, is_doubtful, watched = len(value), 0, False, self.watched
         for item in value.values() if isinstance(value, dict) else value:
             kind = type(item)
             if kind is str:
@@ -42,10 +41,10 @@ class Survey:
                     size += (units := len(item) // _CHARACTERS_A_UNIT)
                     if units > SMALL:
                         self.sizes[id(item)] = units
-                if is_wary and item[:1] in _JSON_STARTS:
+                if watched and item.startswith(watched):
                     is_doubtful = True
             elif kind is int:
-                if is_wary and abs(item) >= FIRST_INEXACT:
+                if watched and abs(item) >= FIRST_INEXACT:
                     is_doubtful = True
             elif isinstance(item, float):
                 if item.is_integer():

@@ -1,15 +1,13 @@
 """Check a call's arguments against the tool's schema, and say what is wrong with them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ..errors import ArgumentError
 from .checker import MOST_WORK, Checker
 from .compiled import CompiledSchema
 from .faults import worded
-from .patterns import MATCHER, Matcher
-from .repair import Repair, Slips, repairs_valid_text
+from .patterns import matching
+from .repair import Repair, Slips, starts_to_watch
 from .survey import Survey
 from .walk import JSONSchema
 
@@ -21,12 +19,12 @@ class ArgumentValidator:
 
     def __init__(self, schema: JSONSchema) -> None:
         self._schema = CompiledSchema(schema)
-        self._is_wary = repairs_valid_text(schema)
+        self._watched = starts_to_watch(schema)
 
     def accept(self, arguments: dict[str, Any], slips: Slips = _NO_SLIPS) -> dict[str, Any]:
         """The arguments, repaired where they need it. Raises `ArgumentError`."""
         try:
-            survey = Survey(arguments, self._is_wary)
+            survey = Survey(arguments, self._watched)
             whole = self._schema.part(self._schema.root)
             if (
                 whole is not None
@@ -41,31 +39,22 @@ class ArgumentValidator:
 
     def allows_null(self, argument: str) -> bool:
         declared = [n.get("properties", {}) for n in self._schema.conjuncts(self._schema.root)]
-        with _matching() as matcher:
-            checker = Checker(self._schema, Survey((), False), matcher)
+        with matching() as matcher:
+            checker = Checker(self._schema, Survey(()), matcher)
             return not any(checker.faults(each.get(argument, True), None) for each in declared)
 
     def _accept_with_care(self, given: Any, survey: Survey, slips: Slips) -> dict[str, Any]:
         root = self._schema.root
-        with _matching() as matcher:
+        with matching() as matcher:
             checker = Checker(self._schema, survey, matcher)
             faults = checker.faults(root, given)
             repaired: dict[str, Any] = given
             if faults or survey.doubtful:
                 repaired = Repair(checker, slips).of(given, is_valid=not faults)
             if repaired is not given:
-                checker = Checker(self._schema, Survey(repaired, False), matcher)
+                checker = Checker(self._schema, Survey(repaired), matcher)
                 faults = checker.faults(root, repaired)
         if not faults:
             return repaired
         problems = (worded(fault, root.get("properties", ())) for fault in faults)
         raise ArgumentError("Invalid arguments: " + "; ".join(dict.fromkeys(problems)) + ".")
-
-
-@contextmanager
-def _matching() -> Iterator[Matcher]:
-    outer = MATCHER.set(matcher := Matcher())
-    try:
-        yield matcher
-    finally:
-        MATCHER.reset(outer)

@@ -97,3 +97,34 @@ def test_an_argument_is_repaired_behind_any_pointer(reference):
     definitions = {"a/b": count, "choice": {"anyOf": [count]}}
     schema = {"properties": {"n": {"$ref": reference}}, "$defs": definitions}
     assert ArgumentValidator(schema).accept({"n": "7"}) == {"n": 7}
+
+
+@pytest.mark.parametrize(
+    ("schema", "given", "expected"),
+    [
+        ({"properties": {"a": INTEGER}}, '{"a": "1"}', {"a": 1}),
+        ({"additionalProperties": STRING}, '{"a": "1"}', {"a": "1"}),
+        ({"items": INTEGER}, "[1]", [1]),
+        ({"items": INTEGER}, '{"a": 1}', '{"a": 1}'),
+        ({"items": INTEGER, "anyOf": [STRING, {"type": "array"}]}, "[1]", "[1]"),
+        ({"description": "Anything, so text too."}, '{"a": 1}', '{"a": 1}'),
+    ],
+)
+def test_json_text_is_parsed_without_a_type_only_if_other_keywords_imply_one(
+    schema, given, expected
+):
+    assert ArgumentValidator({"properties": {"v": schema}}).accept({"v": given}) == {"v": expected}
+
+
+def test_a_discriminator_decides_which_form_repairs():
+    forms = [
+        {"properties": {"kind": {"const": kind}, "n": schema}}
+        for kind, schema in (("count", INTEGER), ("label", STRING))
+    ]
+    given = [{"kind": "count", "n": "7"}, {"kind": "label", "n": "7"}]
+    assert [one["n"] for one in accepted({"items": {"oneOf": forms}}, given)] == [7, "7"]
+
+
+def test_a_valid_part_is_left_alone_when_its_neighbour_is_repaired():
+    forms = [{"properties": {"n": INTEGER}, "required": ["a"]}, {"required": ["b"]}]
+    assert accepted({"anyOf": forms}, {"b": 1, "n": "7"}) == {"b": 1, "n": "7"}

@@ -96,3 +96,69 @@ def test_a_schema_fetches_nothing(upstream):
     with pytest.raises(ConfigurationError):
         ArgumentValidator({"properties": {"a": {"$ref": upstream.url + "/a.json"}}})
     assert upstream.requests == []
+
+
+def paying(kind, **properties):
+    return {
+        "type": "object",
+        "required": ["kind", *properties],
+        "properties": {"kind": kind, **properties},
+    }
+
+
+CARD, BANK = paying({"const": "card"}, number=STRING), paying({"enum": ["bank"]}, iban=STRING)
+BASE = {"properties": {"kind": {"enum": ["card", "bank"]}}}
+
+
+@pytest.mark.parametrize("keyword", ["anyOf", "oneOf"])
+@pytest.mark.parametrize(
+    "forms",
+    [
+        [CARD, BANK],
+        [CARD, BANK, {"type": "null"}],
+        [{"$ref": "#/$defs/card"}, {"$ref": "#/$defs/bank"}],
+        [{"allOf": [BASE, CARD]}, {"allOf": [BASE, BANK]}],
+        [{"anyOf": [CARD, BANK]}, STRING],
+    ],
+)
+@pytest.mark.parametrize(
+    ("to", "message"),
+    [
+        ({"kind": "paypal"}, '\'to.kind\' must be one of ["card", "bank"]'),
+        ({"kind": "paypal", "iban": "x"}, '\'to.kind\' must be one of ["card", "bank"]'),
+        ({"iban": "x"}, 'missing required argument \'to.kind\' (one of ["card", "bank"])'),
+        ({"kind": "card", "iban": "x"}, "missing required argument 'to.number'"),
+    ],
+)
+def test_a_union_is_explained_by_its_discriminator(keyword, forms, to, message):
+    schema = {"properties": {"to": {keyword: forms}}, "$defs": {"card": CARD, "bank": BANK}}
+    assert message_for({"to": to}, schema) == message
+
+
+@pytest.mark.parametrize(
+    ("union", "value", "message"),
+    [
+        ({"anyOf": [{"const": "a"}, {"enum": ["b"]}]}, "c", '\'v\' must be one of ["a", "b"]'),
+        (
+            {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
+            {},
+            "no allowed form fits 'v': it needs one of 'a', 'b'",
+        ),
+        (
+            {"anyOf": [{"minimum": 5}, {"maximum": 1}]},
+            3,
+            (
+                "no allowed form fits 'v': either 'v': 3 is less than the minimum of 5, "
+                "or 'v': 3 is greater than the maximum of 1"
+            ),
+        ),
+        ({"oneOf": [STRING, {}]}, "a", "'v': it fits more than one form, and must fit only one"),
+    ],
+)
+def test_a_union_without_a_discriminator_says_what_would_fit(union, value, message):
+    assert message_for({"v": value}, {"properties": {"v": union}}) == message
+
+
+def test_a_value_of_the_wrong_type_is_still_told_the_choices():
+    schema = {"properties": {"wood": STRING | {"enum": ["oak", "elm"]}}}
+    assert 'must be one of ["oak", "elm"]' in message_for({"wood": True}, schema)
