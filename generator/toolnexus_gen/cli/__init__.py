@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from ..terminal import write_utf8
+
 _COMMANDS = ("generate", "list", "call", "serve", "approvals")
 
 
@@ -21,6 +23,7 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        write_utf8()
         if not args or args[0] not in (*_COMMANDS, "-h", "--help", "--version"):
             args = ["generate", *args]
         return super().parse_args(ctx, args)

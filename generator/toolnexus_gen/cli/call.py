@@ -26,6 +26,8 @@ from .failures import reported
 from .packages import load_registry
 from .stores import default_store, store_option
 
+_AS_IT_CAME = sys.getfilesystemencodeerrors()
+
 
 @click.command("call")
 @click.argument("target", metavar="DIR")
@@ -71,7 +73,9 @@ def command(
     store: str | None,
 ) -> None:
     """Call TOOL with a JSON object of arguments, or with - to read that from stdin."""
-    args = _parse(sys.stdin.read() if arguments == "-" else arguments)
+    # As bytes, so that the locale has no say. The JSON reader skips a byte order mark.
+    given = sys.stdin.buffer.read() if arguments == "-" else arguments.encode(errors=_AS_IT_CAME)
+    args = _parse(given)
     ctx = ToolContext(timeout=timeout, max_response_bytes=max_response_bytes)
     call = Call(name, args, LOCAL_CALLER, LIBRARY, context=ctx, max_pages=max_pages)
     registry = load_registry([target])
@@ -85,15 +89,17 @@ def command(
             f" See its request with --dry-run, or call it through `toolnexus-gen serve {target}`."
         )
     if result.is_error:
-        raise click.ClickException(printable(result.output))
+        raise click.ClickException(
+            printable("\n".join([result.output, *present(result, sys.maxsize).notes]))
+        )
     _show_result(result, save)
     if result.metadata and result.metadata.get("page_failed"):
         raise SystemExit(1)
 
 
-def _parse(text: str) -> dict[str, Any]:
+def _parse(data: bytes) -> dict[str, Any]:
     try:
-        args = json.loads(text)
+        args = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise click.ClickException(f"The arguments are not valid JSON: {error}.") from None
     if not isinstance(args, dict):
