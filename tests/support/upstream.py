@@ -41,6 +41,7 @@ class Reply:
     status: int = 200
     body: str | bytes = "{}"
     headers: dict = field(default_factory=lambda: {"Content-Type": "application/json"})
+    reason: str | None = None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -62,7 +63,7 @@ class _Handler(BaseHTTPRequestHandler):
         upstream.requests.append(received)
         reply = upstream.reply(received) if callable(upstream.reply) else upstream.reply
         data = reply.body.encode() if isinstance(reply.body, str) else reply.body
-        self.send_response(reply.status)
+        self.send_response(reply.status, reply.reason)
         for name, value in reply.headers.items():
             self.send_header(name, value)
         self.send_header("Content-Length", str(len(data)))

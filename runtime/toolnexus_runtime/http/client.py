@@ -14,7 +14,7 @@ from yarl import URL
 from ..errors import CallError
 from .network import NO_TLS_FILES, TlsFiles, proxy_for, tls_context
 from .parameters import JSON_SEQUENCES, essence
-from .redirects import redirected, same_origin
+from .redirects import redirected, same_origin, with_other_slash
 from .request import Request
 from .template import SAFE_METHODS
 
@@ -43,7 +43,11 @@ class TransportTimeout(TransportError):
 
 @dataclass(slots=True)
 class Response:
-    """The last response of a call. `elsewhere` says that a redirect left the API's origin."""
+    """The last response of a call.
+
+    redirected: it answers another request than the call's own, to which a redirect led.
+    elsewhere: a redirect left the API's origin.
+    """
 
     status: int
     headers: Mapping[str, str]
@@ -52,6 +56,7 @@ class Response:
     redirected: bool = False
     retried: bool = False
     elsewhere: bool = False
+    reason: str = ""
 
 
 @dataclass(slots=True)
@@ -114,22 +119,28 @@ async def _pool() -> _Pool:
 
 
 async def send(request: Request, limits: CallLimits) -> Response:
-    """Send the request and follow the redirects that repeat no write."""
-    elsewhere = False
-    for hops in range(_MOST_REDIRECTS + 1):
+    """Send the request and follow the redirects that carry out no write twice."""
+    elsewhere = is_redirected = is_resent = False
+    for _ in range(_MOST_REDIRECTS + 1):
         try:
             response = await _send_once(request, limits)
         except CallError as error:
-            error.sent = error.sent or hops > 0
+            error.sent = error.sent or is_redirected
             raise
+        if not is_resent and (
+            again := with_other_slash(request, response.status, response.headers)
+        ):
+            # The API has turned the write away undone, so this is still its first real attempt.
+            request, is_resent = again, True
+            continue
         following = redirected(request, response.status, response.headers)
         if following is None:
-            response.redirected, response.elsewhere = hops > 0, elsewhere
+            response.redirected, response.elsewhere = is_redirected, elsewhere
             return response
         if not same_origin(following.url, request.url):
             elsewhere = True
             limits = replace(limits, tls=(limits.tls[0], "", ""))
-        request = following
+        request, is_redirected = following, True
     raise TransportError(f"The API redirected more than {_MOST_REDIRECTS} times.")
 
 
@@ -214,19 +225,28 @@ class _Attempt:
             room -= len(chunk)
             if room < 0:
                 limit = f"the limit of {max_bytes:,} bytes (max_response_bytes)"
-                if stream := self.stream_so_far(limit):
+                if _is_declared_stream(reply) and (stream := self.stream_so_far(limit)):
                     return stream
                 raise TransportError(f"The response (HTTP {reply.status}) is larger than {limit}.")
-        return Response(reply.status, reply.headers, b"".join(self.chunks))
+        return Response(
+            reply.status, reply.headers, b"".join(self.chunks), reason=reply.reason or ""
+        )
 
     def stream_so_far(self, stopped_by: str) -> Response | None:
         reply = self.reply
         if reply is None or not self.chunks:
             return None
-        media_type = reply.headers.get("Content-Type", "")
-        if not essence(media_type).endswith(_STREAM_TYPES) and "stream=" not in media_type:
+        body = b"".join(self.chunks)
+        # A body of a stated length is only slow, and blanks only keep a connection open.
+        is_open_ended = "Content-Length" not in reply.headers and not body.isspace()
+        if not is_open_ended and not _is_declared_stream(reply):
             return None
-        return Response(reply.status, reply.headers, b"".join(self.chunks), stopped_by)
+        return Response(reply.status, reply.headers, body, stopped_by, reason=reply.reason or "")
+
+
+def _is_declared_stream(reply: aiohttp.ClientResponse) -> bool:
+    media_type = reply.headers.get("Content-Type", "")
+    return essence(media_type).endswith(_STREAM_TYPES) or "stream=" in media_type
 
 
 async def _never_resend(

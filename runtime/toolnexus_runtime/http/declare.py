@@ -11,7 +11,7 @@ from ..tools.context import ToolContext
 from ..tools.result import ToolResult
 from ..tools.rules import Budgets, Conditions
 from ..tools.select import check_select
-from ..tools.tool import Arguments, Effects, Tool
+from ..tools.tool import Arguments, Effects, Tool, normalised
 from ..tools.variables import Variables
 from .auth.schemes import Auth, alternatives_of
 from .endpoint import BaseUrl, Endpoint
@@ -19,6 +19,7 @@ from .fingerprint import as_data
 from .paging import HEADER, Paging
 from .parameters import FORM, MULTIPART, Body, Param, is_json
 from .request import build_request
+from .styles import with_exponents
 from .template import SAFE_METHODS, Operation, RequestTemplate
 
 HTTP_DEFAULT_TIMEOUT = 30.0
@@ -30,6 +31,7 @@ _BODIES = {
     "raw": Body("", whole=True),
 }
 _IN_QUERY = Param("query")
+_NO_HEADERS: frozenset[str] = frozenset()
 # These need no check, which spares a large package the time.
 _PLAIN_PATH = re.compile(r"@|[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 _ORIGIN = re.compile(r"^\w+://[^/]*")
@@ -56,6 +58,7 @@ class HttpTool(Tool):
         retries: int,
         paging: Paging | None,
         returns: str | None,
+        reply_headers: Iterable[str],
         **options: Any,
     ) -> None:
         super().__init__(**options)
@@ -68,6 +71,8 @@ class HttpTool(Tool):
         self.retries = retries
         self.paging = paging
         self.returns = returns
+        names = [reply_headers] if isinstance(reply_headers, str) else reply_headers
+        self.reply_headers = frozenset(map(str.lower, names)) if names else _NO_HEADERS
         if paging is not None:
             self.pages_argument = "max_pages"
             while self.pages_argument in self.input_schema.get("properties", ()):
@@ -96,6 +101,13 @@ class HttpTool(Tool):
     def behaviour(self, args: Arguments, ctx: ToolContext) -> object:
         return [as_data(self.declaration), self.preview(args, ctx)]
 
+    def has_fingerprint(self, fingerprint: str, args: Arguments, ctx: ToolContext) -> bool:
+        if super().has_fingerprint(fingerprint, args, ctx):
+            return True
+        # 0.1.0 wrote 0.00005 as 5e-05, so its approvals have a digest of that spelling.
+        args = normalised(args)
+        return fingerprint == self._digest(args, self.behaviour(with_exponents(args), ctx))
+
 
 def http_tool(
     *,
@@ -123,6 +135,7 @@ def http_tool(
     budget: Budgets = None,
     paging: Paging | None = None,
     returns: str | None = None,
+    reply_headers: Iterable[str] = (),
 ) -> Tool:
     """Declare an HTTP endpoint as a tool.
 
@@ -142,6 +155,7 @@ def http_tool(
     budget: how many calls, or how much of a total, a caller may spend in a period.
     paging: how a read gives its items a page at a time.
     returns: a sketch of the reply, for a model that writes a `select` or a script.
+    reply_headers: further headers of the reply to show. A cookie or a credential never is.
     """
     method = method.upper()
     effects = effects or Effects.of_method(method)
@@ -192,6 +206,7 @@ def http_tool(
         budget=budget,
         paging=paging,
         returns=returns,
+        reply_headers=reply_headers,
     )
 
 

@@ -7,7 +7,7 @@ from asyncio import get_running_loop, sleep
 from ..errors import CallError
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
-from ..tools.tool import Arguments
+from ..tools.tool import READ_METHODS, Arguments
 from ..tools.variables import REFERENCE, Variables
 from .auth.schemes import OAuth2, advice_for
 from .auth.tokens import token_source
@@ -22,6 +22,10 @@ from .template import SAFE_METHODS, Operation, RequestTemplate
 _RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
 _FIRST_BACKOFF_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 8
+_NOT_SENT_ON = (
+    "The API did not carry out the request, and names another address for it. A write is never "
+    "sent on to another route or origin, so the tool's URL may need to be changed."
+)
 
 
 async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolResult:
@@ -47,7 +51,7 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
                 "carried out the request. Check before you repeat it."
             )
     else:
-        result = result_of(response)
+        result = result_of(response, tool)
         if not result.is_error:
             if tool.paging is not None:
                 note_next_page(result, tool, args, request, response)
@@ -56,7 +60,7 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
         result.declined = 400 <= response.status < 500 and is_only_answer
         if response.status in (401, 403):
             result.output += _credential_advice(declared, request, response, variables)
-        if result.is_error and request.method not in SAFE_METHODS:
+        if response.status >= 300 and request.method not in READ_METHODS:
             result.notes += _redirect_notes(response)
     result.secrets = tuple(variables.secrets)
     return result
@@ -119,6 +123,8 @@ def _redirect_notes(response: Response) -> list[str]:
         return ["The API took the request. This error is from the page that it redirected to."]
     if response.status in (301, 302) and "Location" in response.headers:
         return ["The redirect was not followed. The API may have carried out the request."]
+    if response.status in (307, 308):
+        return [_NOT_SENT_ON]
     return []
 
 

@@ -1,50 +1,53 @@
 """Turn an HTTP response into a tool result."""
 
-import codecs
 import json
 import re
-from functools import lru_cache
+from http.client import responses
 from typing import Any
 
-from ..text import encodable
+from ..text import clipped, encodable
 from ..tools.result import Attachment, ToolResult
 from ..tools.select import apply_select
-from .bodies import charset_of
+from .charsets import text_of_reply
 from .client import Response
-from .parameters import essence
+from .parameters import essence, is_json
+from .reply_headers import shown_headers
+from .template import Operation
 
-# What a model needs in order to fetch the next page, find what it made, or wait.
-_USEFUL_HEADER = re.compile(
-    r"link|location|operation-location|content-range|retry-after"
-    r"|.*rate-?limit.*|.*pagination.*|.*(next|continuation).*|.*-cursor"
-    r"|(x-)?(wp-)?(total.*|page|per-?page|page-?count|prev-page|has-?more)",
-    re.IGNORECASE,
+_LONGEST_REASON = 2000
+# Phrases that only name their status, beside those of this version of Python.
+_STOCK_REASON = re.compile(
+    r"unprocessable (entity|content)|(request entity|payload|content) too large|unknown"
+    r"|(request-)?uri too long|(requested )?range not satisfiable|moved temporarily|object moved"
+    r"|service temporarily unavailable|(gateway|request) time-out|error|\d*|<none>"
 )
-_is_useful = lru_cache(maxsize=1024)(_USEFUL_HEADER.fullmatch)
-_LONGEST_HEADER_VALUE = 16_384
-_TEXT_TYPE = re.compile(r"text/.*|.*[/+.-](json|xml|yaml|javascript|ndjson|jsonl|json-seq)")
-_BINARY_TYPE = re.compile(r"(image|audio|video|font)/.*|application/(pdf|zip|gzip|x-tar)")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_MARKUP = re.compile(r"\s{0,4096}<")
+_WHOLE_PAGE = re.compile(r"<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
+_START_OF_A_PAGE = 4096
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_NOT_JSON = "The API answered with HTML where JSON was declared."
+# A challenge may hand out a nonce or a ticket, which is of no use to a model.
+_CHALLENGE_SECRET = re.compile(
+    r"""\b((?:nonce|opaque|ticket)\s*=\s*|(?:negotiate|ntlm) +)(?:"[^"]*"|[^\s,]+)""", re.IGNORECASE
+)
 
 
-def result_of(response: Response) -> ToolResult:
+def result_of(response: Response, tool: Operation) -> ToolResult:
     status = response.status
     metadata: dict[str, Any] = {"status": status}
-    if headers := _useful_headers(response):
-        metadata["headers"] = headers
     result = ToolResult("", metadata=metadata)
-    media_type = response.headers.get("Content-Type", "")
-    text = _text_of(response.body, media_type)
-    if text is None:
-        attachment = Attachment(essence(media_type) or "application/octet-stream", response.body)
-        text = attachment.summary()
-        result.parts.append(attachment)
+    headers, too_long = shown_headers(response.headers, status, tool)
+    if headers:
+        metadata["headers"] = headers
     if response.stopped_by:
         result.notes.append(f"The response is a stream. Reading stopped at {response.stopped_by}.")
-    result.output = text
+    if too_long:
+        result.notes.append(f"These headers are too long to show: {', '.join(too_long)}.")
+    _add_body(result, response)
     if not 200 <= status < 300:
-        result.output = f"HTTP {status}: {text}"
-        result.is_error, result.error_kind = True, "tool-error"
+        _explain_failure(result, response)
+    elif _MARKUP.match(result.output) and _declares_json(tool.declaration.accept):
+        _explain_markup(result, response, tool)
     return result
 
 
@@ -60,33 +63,64 @@ def shape_output(result: ToolResult, mode: str, select: str | None) -> None:
     result.output = f"{result.metadata['status']}\n{text}" if mode == "status+text" else text
 
 
-def _useful_headers(response: Response) -> dict[str, str]:
-    useful: dict[str, str] = {}
-    for name, raw in response.headers.items():
-        # A link or a cursor that is cut would look whole, so one that is too long is left out.
-        if _is_useful(name) and len(raw) <= _LONGEST_HEADER_VALUE:
-            name = name.lower()
-            value = raw.encode(errors="replace").decode()
-            useful[name] = f"{useful[name]}, {value}" if name in useful else value
-    return useful
+def _add_body(result: ToolResult, response: Response) -> None:
+    media_type = response.headers.get("Content-Type", "")
+    decoded = text_of_reply(response.body, media_type, is_cut=bool(response.stopped_by))
+    if decoded is None:
+        attachment = Attachment(essence(media_type) or "application/octet-stream", response.body)
+        result.output = attachment.summary()
+        result.parts.append(attachment)
+    else:
+        result.output = decoded.text
+        result.notes += [decoded.note] if decoded.note else []
 
 
-def _text_of(body: bytes, media_type: str) -> str | None:
-    """The body as text, or None when it is not text or would be mangled by decoding."""
-    kind = essence(media_type)
-    is_text = _TEXT_TYPE.fullmatch(kind)
-    if body and not is_text and _BINARY_TYPE.fullmatch(kind):
-        return None
-    charset = charset_of(media_type)
-    if is_text and not charset and body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        charset = "utf-16"
-    try:
-        text = body.decode(charset or "utf-8").removeprefix("\ufeff")
-    except UnicodeError:
-        return body.decode(errors="backslashreplace") if is_text else None
-    except LookupError:
-        return _text_of(body, kind)
-    return encodable(text) if is_text or not _CONTROL.search(text) else None
+def _explain_failure(result: ToolResult, response: Response) -> None:
+    """A body stays as it came, for programs that parse it. Reasons stand in for an empty one."""
+    reasons = [clipped(reason, _LONGEST_REASON) for reason in _reasons(response)]
+    if reasons and not result.output.strip():
+        result.output = "\n".join(reasons)
+    else:
+        result.notes += reasons
+    result.output = f"HTTP {response.status}: {result.output}"
+    result.is_error, result.error_kind = True, "tool-error"
+
+
+def _reasons(response: Response) -> list[str]:
+    """What an error says outside its body."""
+    reasons = []
+    phrase = response.reason.strip()
+    usual = responses.get(response.status, "").lower()
+    is_usual = phrase.lower() in (usual, usual.replace(" ", ""))
+    if not is_usual and not _STOCK_REASON.fullmatch(phrase.lower()):
+        reasons.append(f"The status line says: {phrase}")
+    for name, value in response.headers.items():
+        if name.lower() == "www-authenticate":
+            reasons.append("WWW-Authenticate: " + _CHALLENGE_SECRET.sub(r"\1***", value))
+    return [reason.encode(errors="replace").decode() for reason in reasons[:5]]
+
+
+def _declares_json(accept: str | None) -> bool:
+    kinds = [essence(kind) for kind in (accept or "").split(",")]
+    allows_html = any(kind in (*_HTML_TYPES, "*/*", "text/*") for kind in kinds)
+    return any(map(is_json, kinds)) and not allows_html
+
+
+def _explain_markup(result: ToolResult, response: Response, tool: Operation) -> None:
+    """A whole page is from a sign-in form or a proxy. A fragment may be the document's mistake."""
+    kind = essence(response.headers.get("Content-Type", ""))
+    is_html = kind in _HTML_TYPES
+    may_be_html = is_html or not kind.endswith("xml")
+    is_page = may_be_html and _WHOLE_PAGE.search(result.output, 0, _START_OF_A_PAGE)
+    if not is_page and not (is_html and response.redirected):
+        result.notes += [_NOT_JSON] if is_html else []
+        return
+    result.is_error, result.error_kind = True, "tool-error"
+    result.outcome_unknown = not tool.effects.read_only
+    advice = "It may be a sign-in page, so check the credentials and the base URL."
+    if result.outcome_unknown:
+        advice += " The outcome is unknown. Check before you repeat the request."
+    result.output = f"{_NOT_JSON} {advice}\n\nHTTP {response.status}: {result.output}"
 
 
 def _written_again(text: str) -> str:

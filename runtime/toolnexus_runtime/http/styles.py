@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
@@ -16,6 +17,8 @@ Escape = Callable[[str], str]
 _RESERVED_KEPT = ":/?@!$'()*,;=[]%"
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _COOKIE_SAFE = "!#$%&'()*+-./:<=>?@[]^_`{|}~"
+# No decimal type reaches further, so only a parser of floats could take what lies beyond.
+_SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-40, 1e40
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -50,7 +53,23 @@ def text_of(value: Any) -> str:
     is_whole = type(value) is int or (isinstance(value, float) and value.is_integer())
     if is_whole and abs(value) < 2**53:
         return str(int(value))
+    if type(value) is float and _SMALLEST_PLAIN <= abs(value) <= _LARGEST_PLAIN:
+        # Parsers of decimals, such as .NET's, refuse an exponent.
+        return format(Decimal(repr(value)), "f").removesuffix(".0")
     return "" if value is None else to_json(value)
+
+
+class _WithExponent(float):
+    """A number that `text_of` leaves in its JSON spelling."""
+
+
+def with_exponents(value: Any) -> Any:
+    """`value`, marked so that its numbers are written as release 0.1.0 wrote them."""
+    if isinstance(value, dict):
+        return {key: with_exponents(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_exponents(item) for item in value]
+    return _WithExponent(value) if isinstance(value, float) else value
 
 
 def _as_document(value: Any, how: Encoding) -> Any:

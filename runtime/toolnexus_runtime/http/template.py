@@ -70,6 +70,14 @@ class RequestTemplate:
         return ReservedNames(self._reserved_places()).with_query(self.target[1])
 
     @cached_property
+    def credential_headers(self) -> frozenset[str]:
+        """The headers, in lower case, that carry a credential or the value of a variable."""
+        places = [scheme.place() for schemes in self.auth for scheme in schemes]
+        names = [name for location, name in places if location == "header"]
+        names += [name for name, value in self.headers.items() if "${" in value]
+        return frozenset(map(str.lower, names))
+
+    @cached_property
     def _placeholders(self) -> list[str]:
         return PLACEHOLDER.findall("?".join(self.target))
 
@@ -96,6 +104,7 @@ class Operation(Protocol):
     result_mode: str
     select: str | None
     paging: Paging | None
+    reply_headers: frozenset[str]
     pages_argument: str | None
     input_schema: dict[str, Any]
 

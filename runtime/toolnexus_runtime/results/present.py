@@ -9,8 +9,16 @@ from ..tools.select import apply_select
 from .cutting import cut, shape_of
 
 _MOST_NOTES = 20
-# Room for the longest cursor, which is useless once cut.
 _LONGEST_NOTE = 20_000
+# Room for any cursor that a server would take back, since one that is cut is useless.
+_LONGEST_NOTE_OF_A_PAGE = 150_000
+_PLAIN_SUCCESSES = (200, 201, 204)
+_SUCCESSES = {
+    202: "HTTP 202 Accepted: the API has taken the request, but has not finished it.",
+    203: "HTTP 203: a proxy may have changed this answer.",
+    206: "HTTP 206 Partial Content: this is only a part of the whole.",
+    207: "HTTP 207 Multi-Status: each item has a status of its own, and some may have failed.",
+}
 _WITHOUT_A_STORE = (
     "A next page would start after what was left out. To see that, ask for less (filters, a "
     "smaller page) or, where a tool takes it, pass `select`, a JMESPath expression. Do not repeat "
@@ -48,14 +56,17 @@ def present(result: ToolResult, max_chars: int, select: str | None = None) -> Sh
 
 
 def view_of(result: ToolResult, max_chars: int, select: str | None) -> View:
-    view = View(
-        result.output, [clipped(note, _LONGEST_NOTE) for note in result.notes[:_MOST_NOTES]]
-    )
     metadata = result.metadata or {}
+    longest = _LONGEST_NOTE_OF_A_PAGE if "next_page" in metadata else _LONGEST_NOTE
+    view = View(result.output, [clipped(note, longest) for note in result.notes[:_MOST_NOTES]])
+    unusual = None if result.is_error else _unusual_success(metadata.get("status"))
     if not view.text and not result.is_error:
         status = f" (HTTP {metadata['status']})" if "status" in metadata else ""
-        view.text = f"The call succeeded{status} and returned no content."
+        plain = f"The call succeeded{status} and returned no content."
+        view.text = f"{unusual} There is no content." if unusual else plain
     else:
+        if unusual:
+            view.notes.insert(0, unusual)
         if select and not result.is_error:
             status, body = split_status(view.text)
             selected, note = apply_select(body, select)
@@ -67,6 +78,12 @@ def view_of(result: ToolResult, max_chars: int, select: str | None) -> View:
         lines = (f"{name}: {value}" for name, value in headers.items())
         view.notes.append("\n".join(["Response headers:", *lines]))
     return view
+
+
+def _unusual_success(status: object) -> str | None:
+    if status in _PLAIN_SUCCESSES or not isinstance(status, int) or not 200 <= status < 300:
+        return None
+    return _SUCCESSES.get(status, f"The API answered HTTP {status}.")
 
 
 def _cut(view: View, max_chars: int) -> None:

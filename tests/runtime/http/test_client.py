@@ -206,3 +206,32 @@ print([asyncio.run(tool.execute()).output for _ in range(2)])
 """
     done = subprocess.run([sys.executable, "-Wa", "-c", script], capture_output=True, check=True)
     assert (done.stdout.strip(), done.stderr) == (b"['{}', '{}']", b"")
+
+
+async def left_open(data, *headers):
+    async def script(peer):
+        await peer.begin(*headers)
+        await peer.send(data)
+        await peer.hang()
+
+    async with scripted(script) as server:
+        return await declare("GET", server.url, timeout=0.5).execute()
+
+
+@pytest.mark.parametrize(
+    ("data", "headers"),
+    [
+        (b'{"n": 1}', ["Content-Type: application/json"]),
+        (b'8\r\n{"n": 1}\r\n', ["Content-Type: text/plain", "Transfer-Encoding: chunked"]),
+        (b'{"n": 1}' + "木".encode()[:2], []),
+    ],
+)
+async def test_a_stream_of_any_type_gives_what_arrived(data, headers):
+    result = await left_open(data, *headers)
+    assert (result.is_error, result.output) == (False, '{"n": 1}')
+    assert result.notes == ["The response is a stream. Reading stopped at the timeout of 0.5 s."]
+
+
+@pytest.mark.parametrize("data", [b"", b" \n"])
+async def test_a_stream_that_has_said_nothing_times_out(data):
+    assert (await left_open(data, "Content-Type: application/json")).error_kind == "tool-timeout"

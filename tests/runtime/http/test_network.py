@@ -10,6 +10,7 @@ from tests.support.declaring import declare, refused, sent
 from tests.support.sockets import Peer, closed_port, forward_proxy, scripted
 from tests.support.upstream import Reply, Upstream
 from toolnexus_runtime import BaseUrl, Tls
+from toolnexus_runtime.http.network import proxy_for
 
 pytestmark = pytest.mark.anyio
 
@@ -153,3 +154,37 @@ async def test_netrc_is_never_read(upstream, tmp_path, monkeypatch):
     (tmp_path / "netrc").write_text("default login me password sesame")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     assert "Authorization" not in (await sent(upstream, tool_for(upstream))).headers
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "direct", "proxied"),
+    [
+        ("10.0.0.0/8", "10.1.2.3:8080", "11.0.0.1"),
+        ("a.test 192.168.1.7/24", "192.168.1.200", "192.168.1.7.test"),
+        ("192.168.*", "192.168.4.5", "192.168.evil.test"),
+        ("::1", "[::1]:8080", "[::2]"),
+        ("[0:0::1]", "[::1]", "127.0.0.1"),
+        ("[::1]:8080", "[::1]:8080", "[::1]:8081"),
+        ("fd00::/8", "[fd12::7]", "[fe80::1]"),
+        ("[fd00::]/8", "[fd12::7]:81", "10.0.0.1"),
+        ("*.corp.example", "a.b.corp.example", "notcorp.example"),
+        (".Corp.Example", "corp.example.", "corp.example.test"),
+        ("api-*.test;b.test", "api-eu.test", "api.test"),
+        ("api.test:443", "api.test", "api.test:8443"),
+        ("https://api.test/", "api.test", "other.test"),
+        ("bücher.test", "xn--bcher-kva.test", "bucher.test"),
+        ("10.0.0.0/99, [, :, ., a..b, a.test", "a.test", "10.0.0.1"),
+    ],
+)
+def test_no_proxy_takes_ranges_wildcards_and_ipv6(monkeypatch, no_proxy, direct, proxied):
+    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.test")
+    monkeypatch.setenv("NO_PROXY", no_proxy)
+    assert (proxy_for("https", direct), proxy_for("https", proxied)) == (None, "http://proxy.test")
+
+
+@pytest.mark.parametrize("no_proxy", ["127.0.0.0/8", "a.test,*"])
+async def test_a_range_or_a_star_in_no_proxy_is_obeyed(upstream, monkeypatch, no_proxy):
+    with closed_port() as host:
+        monkeypatch.setenv("HTTP_PROXY", f"http://{host}")
+        monkeypatch.setenv("no_proxy", no_proxy)
+        await sent(upstream, tool_for(upstream))

@@ -133,3 +133,22 @@ async def test_a_parameter_with_a_media_type_is_a_document(upstream):
 async def test_one_argument_as_the_whole_query(upstream, media_type, value, query):
     param = Param("querystring", media_type=media_type)
     assert (await written(upstream, param, value)).raw_query == query
+
+
+@pytest.mark.parametrize(
+    ("number", "text"),
+    [
+        (5e-05, "0.00005"),
+        (-1.9e-07, "-0.00000019"),
+        (0.1, "0.1"),
+        (1e22, "10000000000000000000000"),
+        (9007199254740994.0, "9007199254740994"),
+        (1e-300, "1e-300"),
+    ],
+)
+async def test_a_decimal_is_written_without_an_exponent(upstream, number, text):
+    params = {"p": Param("path"), "q": Param("query"), "h": Param("header")}
+    tool = declare("POST", upstream.url + "/{p}", params=params, body="form")
+    request = await sent(upstream, tool, {"p": number, "q": [number], "h": number, "f": number})
+    assert (request.target, request.headers["h"]) == (f"/{text}?q={text}", text)
+    assert request.form == [("f", text)]

@@ -100,3 +100,25 @@ def test_a_select_that_fails_loses_nothing(text, select):
 
 def test_select_leaves_an_error_alone():
     assert present(ToolResult('HTTP 404: {"a":1}', True), 100, "b") == ('HTTP 404: {"a":1}', [])
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [(202, "not finished"), (206, "only a part"), (207, "may have failed"), (226, "HTTP 226")],
+)
+def test_a_success_that_is_not_plain_says_so(status, words):
+    text, [note] = present(ToolResult("{}", metadata={"status": status}), 100)
+    assert text == "{}" and words in note and str(status) in note
+    assert words in present(ToolResult("", metadata={"status": status}), 100).text
+
+
+@pytest.mark.parametrize("status", [200, 201, "done", None])
+def test_a_plain_success_needs_no_note(status):
+    assert present(ToolResult("{}", metadata={"status": status}), 100).notes == []
+
+
+def test_the_cursor_for_the_next_page_is_never_cut():
+    following = {"cursor": "x" * 50_000}
+    note = f"For the next page, call again with {json.dumps(following)}"
+    result = ToolResult("[]", metadata={"status": 200, "next_page": following}, notes=[note])
+    assert present(result, 100).notes == [note]

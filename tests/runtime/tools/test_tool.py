@@ -100,3 +100,115 @@ def test_a_fingerprint_follows_settings_but_not_a_rotated_secret(monkeypatch, va
     before = fingerprint(**options)
     monkeypatch.setenv(variable, "https://two.test")
     assert (fingerprint(**options) != before) == changes
+
+
+@pytest.mark.parametrize(
+    ("body", "released"),
+    [
+        ("json", "6ad695b6c1eaa6a367c1e770d7a3f219da084324517959351995a1a41b24a135"),
+        ("form", "022353c1273a9bba86f544b31919660dd6522de811f26ad04d87f438d2c1b6f7"),
+        ("multipart", "63229cf46628900ed1cfe8d4bc8f5d44f073fcae91e4b2530ec062686d30c3d4"),
+    ],
+)
+def test_an_approval_of_release_0_1_0_with_small_decimals_still_counts(body, released):
+    tool = declare("POST", URL, query=["q"], body=body)
+    args = {"q": [5e-05, 1.5], "a": {"b": 1.9e-07}, "big": 1e22}
+    assert tool.has_fingerprint(released, args, ToolContext())
+    assert not tool.has_fingerprint(released, args | {"q": [6e-05, 1.5]}, ToolContext())
+
+
+def test_reply_headers_are_no_part_of_a_fingerprint():
+    assert fingerprint(reply_headers=["X-Crate-Id"]) == fingerprint()
+
+
+TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
+INT64 = {"type": ["integer", "string"], "format": "int64", "pattern": "^-?[0-9]+$"}
+EXACT, ROUNDED = 1234567890123456789, 1234567890123456800
+
+
+def taking(schema, **more):
+    return declare("POST", URL, input_schema={"properties": {"v": schema}, **more})
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        INTEGER,
+        {"type": ["boolean", "null"]},
+        {"type": "array"},
+        {"type": "object"},
+        {"enum": ["oak"]},
+        TEXT | {"minLength": 1},
+        TEXT | {"pattern": "^[a-z]+$"},
+        {"anyOf": [INTEGER, {"const": "all"}]},
+        INT64,
+    ],
+)
+def test_empty_text_means_unset_where_the_schema_rules_it_out(schema):
+    assert taking(schema).accept({"v": ""}) == {}
+    nested = taking({"type": "array", "items": {"type": "object", "properties": {"w": schema}}})
+    assert nested.accept({"v": [{"w": ""}]}) == {"v": [{}]}
+    with pytest.raises(ArgumentError, match="'v'"):
+        taking(schema, required=["v"]).accept({"v": ""})
+
+
+@pytest.mark.parametrize(
+    "schema", [TEXT, {}, TEXT | {"format": "date"}, {"anyOf": [INTEGER, {"enum": [""]}]}]
+)
+def test_empty_text_is_a_value_where_the_schema_allows_it(schema):
+    tool = declare("POST", URL, input_schema={"properties": {"v": schema, "n": INTEGER}})
+    assert tool.accept({"v": "", "n": ""}) == {"v": ""}
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [({"items": INTEGER}, [""]), ({"additionalProperties": INTEGER}, {"a": ""})],
+)
+def test_empty_text_is_not_dropped_from_a_list_or_a_map(schema, value):
+    with pytest.raises(ArgumentError):
+        taking(schema).accept({"v": value})
+
+
+@pytest.mark.parametrize(
+    ("schema", "given", "expected"),
+    [
+        (TEXT, 4711, "4711"),
+        (TEXT, -100123, "-100123"),
+        (TEXT, EXACT, str(EXACT)),
+        ({"enum": ["1", "2"]}, 2, "2"),
+        ({"type": "array", "items": NULLABLE}, [1, "02"], ["1", "02"]),
+        ({"type": ["string", "integer"]}, 7, 7),
+        ({"type": ["string", "integer"]}, "7", "7"),
+        (INTEGER, str(EXACT), EXACT),
+        (INTEGER, 1e23, 10**23),
+        (INT64, str(EXACT), EXACT),
+        (INT64, str(ROUNDED), ROUNDED),
+        (TEXT | {"format": "int64"}, str(EXACT), str(EXACT)),
+    ],
+)
+def test_digits_get_the_type_that_the_api_wants(schema, given, expected):
+    assert repr(taking(schema).accept({"v": given})) == repr({"v": expected})
+
+
+@pytest.mark.parametrize("given", [1.1, 2.0, True])
+def test_only_an_integer_becomes_text(given):
+    with pytest.raises(ArgumentError, match='is not of type "string"'):
+        taking(TEXT).accept({"v": given})
+
+
+@pytest.mark.parametrize(
+    ("schema", "given"),
+    [(TEXT, ROUNDED), (TEXT, int(float(EXACT))), (INTEGER, float(EXACT)), (INT64, float(EXACT))],
+)
+def test_a_number_that_has_lost_digits_is_refused(schema, given):
+    with pytest.raises(ArgumentError, match=r"'v\[0\]' arrived as .* in quotes"):
+        taking({"type": "array", "items": schema}).accept({"v": [given]})
+
+
+def test_an_integer_that_looks_rounded_is_refused_only_from_a_host_that_can_quote_it():
+    with pytest.raises(ArgumentError, match="may have been rounded"):
+        taking(INT64).accept({"v": ROUNDED}, may_be_rounded=True)
+    assert taking(INT64).accept({"v": ROUNDED}) == {"v": ROUNDED}
+    assert taking(INTEGER).accept({"v": ROUNDED}, may_be_rounded=True) == {"v": ROUNDED}
+    for value in (7, EXACT, 1_700_000_000 * 10**9, str(ROUNDED)):
+        assert taking(INT64).accept({"v": value}, may_be_rounded=True) == {"v": int(value)}

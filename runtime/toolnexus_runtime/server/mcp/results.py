@@ -1,16 +1,33 @@
 """Outcomes and refusals as MCP tool results."""
 
 import base64
+import re
 from typing import Any
 
 from ...errors import Refusal
 from ...gateway.call import Outcome
+from ...http.parameters import essence
 from ...results.present import View
 from ...text import encodable
 from ...tools.meta_keys import META, OWN_META, RESULT_META
 from ...tools.result import Attachment
 
 Result = dict[str, Any]
+
+# A provider that cannot read an image block refuses every later turn of the conversation.
+_PICTURE_TYPES = {
+    **{f"image/{name}": name for name in ("png", "jpeg", "gif", "webp")},
+    "image/x-png": "png",
+    "image/jpg": "jpeg",
+    "image/pjpeg": "jpeg",
+}
+# Servers label pictures by their file's name. The others are TIFF, BMP, HEIC or AVIF, and markup.
+_SIGNATURE = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8)|(?P<gif>GIF8)|(?P<webp>RIFF.{4}WEBP)"
+    rb"|II\*\0|MM\0\*|BM|.{4}ftyp|<",
+    re.DOTALL,
+)
+_LONGEST_PICTURE_IN_BASE64 = 5 * 1024 * 1024
 
 
 def of_refusal(refusal: Refusal) -> Result:
@@ -83,8 +100,16 @@ def _aside(text: str) -> dict[str, Any]:
 
 def _binary(part: Attachment, call_id: str, number: int) -> dict[str, Any]:
     data = base64.b64encode(part.data).decode()
-    kind = part.media_type.partition("/")[0]
-    if kind in ("image", "audio"):
-        return {"type": kind, "data": data, "mimeType": part.media_type}
+    if part.media_type.startswith("audio/"):
+        return {"type": "audio", "data": data, "mimeType": part.media_type}
+    if len(data) <= _LONGEST_PICTURE_IN_BASE64 and (picture := _picture_format(part)):
+        return {"type": "image", "data": data, "mimeType": f"image/{picture}"}
     uri = f"toolnexus://results/{call_id}/{number}"
     return {"type": "resource", "resource": {"uri": uri, "mimeType": part.media_type, "blob": data}}
+
+
+def _picture_format(part: Attachment) -> str | None:
+    """The format of a picture that providers take, or None."""
+    labelled = _PICTURE_TYPES.get(essence(part.media_type))
+    signature = _SIGNATURE.match(part.data)
+    return signature.lastgroup if labelled and signature else labelled
