@@ -44,10 +44,9 @@ def test_what_is_accepted_is_valid_and_final_and_means_what_was_given(schema, va
 
 @repeatable
 @given(SCHEMAS, VALUES)
-def test_what_is_valid_is_never_refused_and_changes_only_from_json_text(schema, value):
-    if jsonschema_rs.is_valid(schema, {"v": value}):
-        accepted = ArgumentValidator(schema).accept({"v": value}, SLIPS)
-        assert accepted == {"v": value} or "[1]" in repr(value)
+def test_what_is_valid_stays_as_it_is_unless_it_holds_a_list_as_text(schema, value):
+    if jsonschema_rs.is_valid(schema, {"v": value}) and "'[1]'" not in repr(value):
+        assert ArgumentValidator(schema).accept({"v": value}, SLIPS) == {"v": value}
 
 
 def _typed(name, values, *spellings):
