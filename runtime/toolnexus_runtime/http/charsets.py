@@ -18,11 +18,6 @@ _XML_DECLARATION = re.compile(
 )
 
 
-class Text(NamedTuple):
-    text: str
-    note: str | None = None
-
-
 class _Declared(NamedTuple):
     is_text: bool
     is_binary: bool
@@ -30,8 +25,11 @@ class _Declared(NamedTuple):
     charset: str | None
 
 
-def text_of_reply(body: bytes, media_type: str, *, is_cut: bool = False) -> Text | None:
-    """None when the body is not text. One that `is_cut` may end in the middle of a character."""
+def text_of_reply(body: bytes, media_type: str, *, is_cut: bool = False) -> tuple[str, str] | None:
+    """The text and a note on its faults, if it has any. None when the body is not text.
+
+    is_cut: the body may end in the middle of a character.
+    """
     declared = _declared(media_type)
     if body and declared.is_binary:
         return None
@@ -49,14 +47,11 @@ def text_of_reply(body: bytes, media_type: str, *, is_cut: bool = False) -> Text
             return None
         text, used = webencodings.decode(body, encoding, "backslashreplace")
         cause = f"Its charset {label[:40]!r} is not known. " if label and not known else ""
-        return Text(
-            text,
-            f"Some of the reply could not be decoded. {cause}Bytes that are not valid "
-            f"{used.name} are shown as \\xNN.",
-        )
+        shown = f"Bytes that are not valid {used.name} are shown as \\xNN."
+        return text, f"Some of the reply could not be decoded. {cause}{shown}"
     # Binary content may start with what looks like a byte order mark.
     is_binary = not declared.is_text and (used is not encoding or _CONTROL.search(text))
-    return None if is_binary else Text(text)
+    return None if is_binary else (text, "")
 
 
 @lru_cache(maxsize=256)

@@ -87,6 +87,10 @@ class HttpTool(Tool):
             return False
         return self.declaration.param(argument).location == "body"
 
+    def is_sent_as_text(self, argument: str) -> bool:
+        param = self.declaration.param(argument)
+        return param.location != "body" and not param.media_type
+
     def spread_names(self, args: Arguments) -> Iterator[str]:
         return self.declaration.spread_names(args)
 

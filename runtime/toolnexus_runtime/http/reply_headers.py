@@ -31,12 +31,14 @@ def shown_headers(
     """The headers to show, by lower-case name, and the names of those that were too long."""
     shows_all = tool.declaration.method in ("HEAD", "OPTIONS")
     asked_for = tool.reply_headers | {"allow"} if status == 405 else tool.reply_headers
+    if not (shows_all or asked_for or any(map(_is_useful, headers))):
+        return {}, []
     shown: dict[str, str] = {}
     too_long: list[str] = []
     room = _MOST_CHARACTERS
     for spelling, value in headers.items():
-        name, is_useful, is_withheld = _judged(spelling)
-        if is_withheld or not (is_useful or shows_all or name in asked_for):
+        name, is_useful = spelling.lower(), _is_useful(spelling)
+        if not (is_useful or shows_all or name in asked_for) or _is_withheld(name):
             continue
         # A reply may bring a new credential under the name that requests carry theirs.
         is_credential = name in tool.declaration.credential_headers
@@ -52,9 +54,11 @@ def shown_headers(
 
 
 @lru_cache(maxsize=1024)
-def _judged(spelling: str) -> tuple[str, bool, bool]:
-    """A header's name in lower case, whether it is always useful, and whether it is never shown."""
-    name = spelling.lower()
+def _is_useful(name: str) -> bool:
+    return bool(_USEFUL.fullmatch(name.lower()))
+
+
+@lru_cache(maxsize=1024)
+def _is_withheld(name: str) -> bool:
     rest = _NO_SECRET.sub("", name)
-    is_withheld = SECRET_NAME.search(rest) or _CREDENTIAL.search(rest) or _TRANSPORT.fullmatch(name)
-    return name, bool(_USEFUL.fullmatch(name)), bool(is_withheld)
+    return bool(SECRET_NAME.search(rest) or _CREDENTIAL.search(rest) or _TRANSPORT.fullmatch(name))

@@ -71,8 +71,9 @@ def _add_body(result: ToolResult, response: Response) -> None:
         result.output = attachment.summary()
         result.parts.append(attachment)
     else:
-        result.output = decoded.text
-        result.notes += [decoded.note] if decoded.note else []
+        result.output, note = decoded
+        if note:
+            result.notes.append(note)
 
 
 def _explain_failure(result: ToolResult, response: Response) -> None:

@@ -58,8 +58,10 @@ def present(result: ToolResult, max_chars: int, select: str | None = None) -> Sh
 def view_of(result: ToolResult, max_chars: int, select: str | None) -> View:
     metadata = result.metadata or {}
     longest = _LONGEST_NOTE_OF_A_PAGE if "next_page" in metadata else _LONGEST_NOTE
-    view = View(result.output, [clipped(note, longest) for note in result.notes[:_MOST_NOTES]])
-    unusual = None if result.is_error else _unusual_success(metadata.get("status"))
+    notes = [clipped(note, longest) for note in result.notes[:_MOST_NOTES]] if result.notes else []
+    view = View(result.output, notes)
+    is_plain = result.is_error or metadata.get("status") in _PLAIN_SUCCESSES
+    unusual = None if is_plain else _unusual_success(metadata.get("status"))
     if not view.text and not result.is_error:
         status = f" (HTTP {metadata['status']})" if "status" in metadata else ""
         plain = f"The call succeeded{status} and returned no content."
@@ -81,7 +83,7 @@ def view_of(result: ToolResult, max_chars: int, select: str | None) -> View:
 
 
 def _unusual_success(status: object) -> str | None:
-    if status in _PLAIN_SUCCESSES or not isinstance(status, int) or not 200 <= status < 300:
+    if not isinstance(status, int) or not 200 <= status < 300:
         return None
     return _SUCCESSES.get(status, f"The API answered HTTP {status}.")
 

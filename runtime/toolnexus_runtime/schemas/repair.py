@@ -29,6 +29,10 @@ _IMPLIED_TYPES = {
     "array": ("items", "prefixItems"),
 }
 _NUMERIC = frozenset({"integer", "number"})
+_NAME_OF_AN_ID = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:([gsu]?id|key|code|number|no|ref)s?)$"
+)
+_SMALLEST_LIKE_AN_ID = 1000
 _DIGITS = re.compile(r"-?(0|[1-9][0-9]{0,19})")
 # Such a number is round by intent. Rounding leaves so few digits once in several thousand times.
 _MOST_DIGITS_OF_A_ROUND_NUMBER = 13
@@ -40,10 +44,12 @@ class Slips:
 
     retyped: it fills unset arguments with empty text, or turns text made of digits into a number.
     rounded: it reads every number as a 64-bit float, as JavaScript does.
+    sent_as_text: the arguments for which a number and its digits make the same request.
     """
 
     retyped: bool = False
     rounded: bool = False
+    sent_as_text: frozenset[str] = frozenset()
 
 
 def starts_to_watch(root: JSONSchema) -> tuple[str, ...]:
@@ -93,7 +99,7 @@ class Repair:
     def of(self, arguments: Any, is_valid: bool) -> Any:
         """Raises `ArgumentError` for a number that has lost digits."""
         try:
-            return self._value(arguments, self._place([self._schema.root]), is_valid, False)
+            return self._value(arguments, "", self._place([self._schema.root]), is_valid, False)
         except _Rounded as error:
             raise ArgumentError(
                 f"Invalid arguments: '{dotted(reversed(error.path))}' arrived as {error.number}, "
@@ -101,7 +107,10 @@ class Repair:
                 "as a string, in quotes."
             ) from None
 
-    def _value(self, value: Any, place: _Place, is_valid: bool, within_refused: bool) -> Any:
+    def _value(
+        self, value: Any, name: str, place: _Place, is_valid: bool, within_refused: bool
+    ) -> Any:
+        """`name` is that of the nearest property, at or above the value."""
         if not place.schemas:
             return value
         if isinstance(value, str):
@@ -109,7 +118,7 @@ class Repair:
                 return value
             value, is_valid = parsed, False
         elif type(value) is int:
-            return self._integer(value, place, is_valid)
+            return self._integer(value, name, place, is_valid)
         if isinstance(value, float):
             return _float(value, place)
         if not isinstance(value, CONTAINERS):
@@ -119,9 +128,11 @@ class Repair:
             is_valid, within_refused = all(verdicts), within_refused or False in verdicts
         if is_valid and id(value) not in self._survey.doubtful:
             return value
-        return self._members(value, place, is_valid, within_refused)
+        return self._members(value, name, place, is_valid, within_refused)
 
-    def _members(self, value: Any, place: _Place, is_valid: bool, within_refused: bool) -> Any:
+    def _members(
+        self, value: Any, name: str, place: _Place, is_valid: bool, within_refused: bool
+    ) -> Any:
         is_object, doubtful = isinstance(value, dict), self._survey.doubtful
         if is_object and place.discriminators:
             place = self._narrowed(place, value)
@@ -136,7 +147,9 @@ class Repair:
                 del copy[key]
                 continue
             try:
-                repaired = self._value(item, inner, is_valid, within_refused)
+                repaired = self._value(
+                    item, str(key) if is_object else name, inner, is_valid, within_refused
+                )
             except _Rounded as error:
                 error.path.append(key)
                 raise
@@ -189,17 +202,26 @@ class Repair:
             )
         return known[id(node)]
 
-    def _integer(self, number: int, place: _Place, is_valid: bool) -> int | str:
+    def _integer(self, number: int, name: str, place: _Place, is_valid: bool) -> int | str:
         if not _NUMERIC.isdisjoint(place.types):
             if place.is_quotable and self._slips.rounded and _looks_rounded(number):
                 raise _Rounded(number)
             return number
-        is_meant_as_text = self._slips.retyped and not is_valid and "string" in place.types
-        if not is_meant_as_text or not self._refuses(place, number):
+        may_be_text = self._slips.retyped and not is_valid and "string" in place.types
+        if not (may_be_text and self._is_id(number, name, place) and self._refuses(place, number)):
             return number
         if _looks_rounded(number):
             raise _Rounded(number)
         return str(number)
+
+    def _is_id(self, number: int, name: str, place: _Place) -> bool:
+        """Elsewhere a small number may have been "1.0", or may be meant for another argument."""
+        if abs(number) >= _SMALLEST_LIKE_AN_ID or name in self._slips.sent_as_text:
+            return True
+        has_form = any(node.keys() & {"pattern", "enum", "const"} for node in place.options)
+        return bool(_NAME_OF_AN_ID.search(name[-20:])) or (
+            has_form and not self._refuses(place, str(number))
+        )
 
     def _member(self, place: _Place, key: Any, is_object: bool) -> _Place:
         # Members that no schema names all have the same place.

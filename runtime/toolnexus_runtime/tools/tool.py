@@ -22,8 +22,6 @@ Arguments = Mapping[str, Any]
 READ_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
 MAX_PAGES = {"type": "integer", "description": "Join the items of up to this many pages."}
 
-_SLIPS = {rounded: Slips(retyped=True, rounded=rounded) for rounded in (False, True)}
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Effects:
@@ -124,21 +122,21 @@ class Tool(ABC):
 
         may_be_rounded: they come straight from a host, which may keep every number as a float.
         """
-        required = self.input_schema.get("required", ())
-        declared = self.input_schema.get("properties", ())
-        given = {
-            name: value
-            for name, value in args.items()
-            if value is not None
-            or name in required
-            or name not in declared
-            or self.keeps_null(name)
-        }
-        return self._validator.accept(given, _SLIPS[may_be_rounded])
+        given = dict(args)
+        if None in given.values():
+            required = self.input_schema.get("required", ())
+            for name in given.keys() & self.input_schema.get("properties", ()):
+                if given[name] is None and name not in required and not self.keeps_null(name):
+                    del given[name]
+        return self._validator.accept(given, self._slips[may_be_rounded])
 
     def keeps_null(self, argument: str) -> bool:
         """Whether null for this optional argument is a value, as opposed to "not given"."""
         return self._validator.allows_null(argument)
+
+    def is_sent_as_text(self, argument: str) -> bool:
+        """Whether a number and its digits in quotes make the same request."""
+        return False
 
     def spread_names(self, args: Arguments) -> Iterator[str]:
         """The keys of open objects that this call puts where the API looks for its arguments."""
@@ -180,6 +178,11 @@ class Tool(ABC):
     @cached_property
     def _validator(self) -> ArgumentValidator:
         return ArgumentValidator(self.input_schema)
+
+    @cached_property
+    def _slips(self) -> dict[bool, Slips]:
+        texts = frozenset(filter(self.is_sent_as_text, self.input_schema.get("properties", ())))
+        return {rounded: Slips(True, rounded, texts) for rounded in (False, True)}
 
 
 def normalised(args: Arguments) -> Arguments:

@@ -75,7 +75,7 @@ GARBLED = st.recursive(
     | _typed("integer", st.integers(-(2**70), 2**70), str)
     | _typed("number", st.floats(allow_nan=False, allow_infinity=False), json.dumps)
     | _typed("boolean", st.booleans(), json.dumps, str)
-    | _typed("string", st.integers(-(2**53) + 1, 2**53 - 1).map(str), int)
+    | _typed("string", st.integers(1000, 2**53 - 1).map(str), int)
     | _typed("string", st.text() | VALUES.map(json.dumps)),
     lambda inner: (
         st.builds(_object, st.dictionaries(NAMES, inner), st.sets(st.just("unset")), st.booleans())

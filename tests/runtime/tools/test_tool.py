@@ -176,7 +176,8 @@ def test_empty_text_is_not_dropped_from_a_list_or_a_map(schema, value):
         (TEXT, -100123, "-100123"),
         (TEXT, EXACT, str(EXACT)),
         ({"enum": ["1", "2"]}, 2, "2"),
-        ({"type": "array", "items": NULLABLE}, [1, "02"], ["1", "02"]),
+        ({"type": "array", "items": NULLABLE}, [1001, "02"], ["1001", "02"]),
+        (TEXT | {"pattern": "^[0-9]+$"}, 7, "7"),
         ({"type": ["string", "integer"]}, 7, 7),
         ({"type": ["string", "integer"]}, "7", "7"),
         (INTEGER, str(EXACT), EXACT),
@@ -190,8 +191,14 @@ def test_digits_get_the_type_that_the_api_wants(schema, given, expected):
     assert repr(taking(schema).accept({"v": given})) == repr({"v": expected})
 
 
-@pytest.mark.parametrize("given", [1.1, 2.0, True])
-def test_only_an_integer_becomes_text(given):
+@pytest.mark.parametrize("name", ["id", "crate_id", "crateIDs", "X-Ref", "zipCode", "bay", "q"])
+def test_a_small_number_becomes_text_for_an_id_or_a_parameter(name):
+    tool = declare("POST", URL + "/{bay}", query=["q"], input_schema={"properties": {name: TEXT}})
+    assert tool.accept({name: 7}) == {name: "7"}
+
+
+@pytest.mark.parametrize("given", [5, 4711.5, 4711.0, True])
+def test_no_other_number_becomes_text(given):
     with pytest.raises(ArgumentError, match='is not of type "string"'):
         taking(TEXT).accept({"v": given})
 
