@@ -127,13 +127,12 @@ async def send(request: Request, limits: CallLimits) -> Response:
         except CallError as error:
             error.sent = error.sent or is_redirected
             raise
-        if not is_resent and (
-            again := with_other_slash(request, response.status, response.headers)
-        ):
+        status, headers = response.status, response.headers
+        if not is_resent and (again := with_other_slash(request, status, headers)):
             # The API has turned the write away undone, so this is still its first real attempt.
             request, is_resent = again, True
             continue
-        following = redirected(request, response.status, response.headers)
+        following = redirected(request, status, headers)
         if following is None:
             response.redirected, response.elsewhere = is_redirected, elsewhere
             return response
