@@ -10,6 +10,7 @@ from functools import lru_cache
 LONGEST_MESSAGE = 4000
 
 _SURROGATES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LONGEST_NAME = 64
 _MOST_COMPARED = 40
 
@@ -25,7 +26,7 @@ def compact(value: object) -> str:
 
 def well_formed(text: str) -> str:
     """In JSON text, half a surrogate pair, as APIs leave when they shorten a text, becomes U+FFFD."""
-    if "\\" not in text:
+    if "\\" not in text or not _SURROGATE.search(text):
         return text
     return _SURROGATES.sub(lambda found: found[1] or "\\ufffd", text)
 

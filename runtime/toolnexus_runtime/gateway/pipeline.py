@@ -9,7 +9,7 @@ from ..errors import CallError, Refusal
 from ..storage.store import Store
 from ..tools.context import ToolContext
 from ..tools.select import check_select
-from ..tools.tool import Tool
+from ..tools.tool import HostArguments, Tool
 from ..tools.toolset import ToolSet
 from .access import LONGEST_NAME, Access, CredentialsHook
 from .admission import Admission, Slot
@@ -98,6 +98,8 @@ class Pipeline:
             activity.facts["tool"] = tool.name
             activity.emit(Step.ROUTED)
             take_max_pages(call, tool)
+            if call.surface == "mcp" and call.parent is None and not call.is_approved:
+                call.arguments = HostArguments(call.arguments)
             call.arguments = tool.accept(call.arguments)
         except CallError as error:
             raise Refusal(error.kind, str(error), tool=call.tool) from None

@@ -2,7 +2,8 @@
 
 import asyncio
 import io
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -118,12 +119,26 @@ async def _pool() -> _Pool:
     return pool
 
 
+Transport = Callable[[Request, CallLimits], Awaitable[Response]]
+_stand_ins: list[Transport] = []
+
+
+@contextmanager
+def standing_in(transport: Transport) -> Iterator[None]:
+    """Meanwhile every request of this process goes to `transport`, and none to the network."""
+    _stand_ins.append(transport)
+    try:
+        yield
+    finally:
+        _stand_ins.remove(transport)
+
+
 async def send(request: Request, limits: CallLimits) -> Response:
     """Send the request and follow the redirects that carry out no write twice."""
     elsewhere = is_redirected = is_resent = False
     for _ in range(_MOST_REDIRECTS + 1):
         try:
-            response = await _send_once(request, limits)
+            response = await (_stand_ins[-1] if _stand_ins else _send_once)(request, limits)
         except CallError as error:
             error.sent = error.sent or is_redirected
             raise

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+import lz4.block
+
 from ..errors import Refusal
 from ..storage.store import Store, StoreUnavailable, Transaction
 from ..storage.sweeping import sweep
@@ -55,7 +57,7 @@ class StoredResults:
                 f"You have no result with that id. One is kept for {self._seconds:g} s, or until "
                 "newer ones fill your quota. Call a read again, but do not repeat a write for this.",
             )
-        return str(reply.rows[0][0], "utf-8")
+        return str(lz4.block.decompress(reply.rows[0][0]), "utf-8")
 
     async def sweep(self) -> None:
         await sweep(self._store, "toolnexus_results", time.time())
@@ -78,11 +80,12 @@ class StoredResults:
                 latest = "SELECT max(upto) FROM toolnexus_results WHERE caller = ?"
                 totals[caller] = transaction.execute(latest, caller).rows[0][0] or 0
             totals[caller] += len(body)
+            # Compressing costs far less than writing the pages that it saves.
             # A replayed result has the id that it had before.
             transaction.execute(
                 """INSERT INTO toolnexus_results VALUES (?, ?, ?, ?, ?, ?)
                 ON CONFLICT (id) DO UPDATE SET upto = excluded.upto, deadline = excluded.deadline""",
-                *(result_id, caller, totals[caller], len(body), deadline, body),
+                *(result_id, caller, totals[caller], len(body), deadline, lz4.block.compress(body)),
             )
         for caller, total in totals.items():
             if (start := total - self._quota_bytes) > 0:

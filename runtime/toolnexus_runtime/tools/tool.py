@@ -23,6 +23,10 @@ READ_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
 MAX_PAGES = {"type": "integer", "description": "Join the items of up to this many pages."}
 
 
+class HostArguments(dict[str, Any]):
+    """Arguments straight from a host, which may keep every number as a float, and so round it."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Effects:
     """What a call does to the API's state. Hosts receive these as hints."""
@@ -117,18 +121,15 @@ class Tool(ABC):
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
         """Do the work. May raise `CallError`."""
 
-    def accept(self, args: Arguments, *, may_be_rounded: bool = False) -> dict[str, Any]:
-        """The arguments, repaired and validated. Raises `ArgumentError`. Any thread may call it.
-
-        may_be_rounded: they come straight from a host, which may keep every number as a float.
-        """
+    def accept(self, args: Arguments) -> dict[str, Any]:
+        """The arguments, repaired and validated. Raises `ArgumentError`. Any thread may call it."""
         given = dict(args)
         if None in given.values():
             required = self.input_schema.get("required", ())
             for name in given.keys() & self.input_schema.get("properties", ()):
                 if given[name] is None and name not in required and not self.keeps_null(name):
                     del given[name]
-        return self._validator.accept(given, self._slips[may_be_rounded])
+        return self._validator.accept(given, self._slips[isinstance(args, HostArguments)])
 
     def keeps_null(self, argument: str) -> bool:
         """Whether null for this optional argument is a value, as opposed to "not given"."""

@@ -176,3 +176,15 @@ def test_every_limit_and_both_spellings_of_always_list_are_keywords(serve_app):
     )
     listed = {tool["name"] for tool in site.agent.mcp("tools/list").json["result"]["tools"]}
     assert {"ship", "refund"} <= listed and "get_order" not in listed
+
+
+def test_an_id_that_an_mcp_host_may_have_rounded_is_refused(serve_app, upstream):
+    wide = {"type": ["integer", "string"], "format": "int64"}
+    site = serve_app(Registry([writer(upstream.url, input_schema={"properties": {"id": wide}})]))
+    assert error_kind(site.agent.call("write", {"id": 1234567890123456800})) == "tool-args-invalid"
+    site.agent.call("write", {"id": "1234567890123456789"})
+    site.agent.invoke("write", {"id": 1234567890123456800})
+    assert [request.json["id"] for request in upstream.requests] == [
+        1234567890123456789,
+        1234567890123456800,
+    ]

@@ -8,6 +8,7 @@ import pytest
 from tests.support.declaring import declare
 from toolnexus_runtime import BaseUrl, Bearer, Body, Env, Param, ToolContext
 from toolnexus_runtime.errors import ArgumentError
+from toolnexus_runtime.tools.tool import HostArguments
 
 URL = BaseUrl("https://api.test", env="BASE") + "/crates"
 NULLABLE = {"type": ["string", "null"]}
@@ -214,8 +215,8 @@ def test_a_number_that_has_lost_digits_is_refused(schema, given):
 
 def test_an_integer_that_looks_rounded_is_refused_only_from_a_host_that_can_quote_it():
     with pytest.raises(ArgumentError, match="may have been rounded"):
-        taking(INT64).accept({"v": ROUNDED}, may_be_rounded=True)
+        taking(INT64).accept(HostArguments({"v": ROUNDED}))
     assert taking(INT64).accept({"v": ROUNDED}) == {"v": ROUNDED}
-    assert taking(INTEGER).accept({"v": ROUNDED}, may_be_rounded=True) == {"v": ROUNDED}
+    assert taking(INTEGER).accept(HostArguments({"v": ROUNDED})) == {"v": ROUNDED}
     for value in (7, EXACT, 1_700_000_000 * 10**9, str(ROUNDED)):
-        assert taking(INT64).accept({"v": value}, may_be_rounded=True) == {"v": int(value)}
+        assert taking(INT64).accept(HostArguments({"v": value})) == {"v": int(value)}
