@@ -1,1 +1,1 @@
-"""Find the tools for a request in plain English, with no model."""
+"""Find the tools for a request: by its words, and with a local model by its meaning too."""

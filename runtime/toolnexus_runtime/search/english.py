@@ -39,17 +39,14 @@ PLAIN_VERBS: dict[Action, frozenset[str]] = {
 }
 # These are also matched as words, since an API may have an operation for the very verb.
 OTHER_VERBS: dict[Action, frozenset[str]] = {
-    "read": _set("""
-        search check count browse describe download inspect query compare recommend
-        suggest export
-    """),
+    "read": _set("search check count browse describe download inspect query compare export"),
     "create": _set("""
         open file new register submit send upload write leave invite generate append attach book
-        schedule raise start save comment reply copy duplicate import log record vote
+        schedule raise start save comment reply copy duplicate import log record
     """),
     "update": _set("""
         close reopen rename complete finish mark move replace enable disable turn switch toggle
-        increase decrease lower reset resolve assign archive publish approve fix correct
+        reset resolve assign archive publish approve fix correct
     """),
     "delete": _set("clear purge revoke cancel detach wipe trash empty"),
 }
@@ -60,111 +57,32 @@ SEARCHING = _set("search find lookup typeahead autocomplete")
 SEARCH_ARGUMENTS = _set("q query search term keyword keywords")
 IDENTIFYING = _set("id ids uuid uid gid guid sid uri uris urn slug number key")
 
-# Short and irregular forms, read as the full word in requests and tools alike.
+# Short forms and other spellings, read as the full word in requests and tools alike.
 FULL_FORMS = dict(
     pair.split(":")
-    for pair in [
-        "repo:repository",
-        "repos:repositories",
-        "org:organization",
-        "orgs:organizations",
-        "organisation:organization",
-        "organisations:organizations",
-        "config:configuration",
-        "configs:configurations",
-        "info:information",
-        "msg:message",
-        "app:application",
-        "apps:applications",
-        "doc:document",
-        "docs:documents",
-        "stat:statistic",
-        "stats:statistics",
-        "env:environment",
-        "db:database",
-        "dir:directory",
-        "img:image",
-        "pic:picture",
-        "pics:pictures",
-        "admin:administrator",
-        "favourite:favorite",
-        "favourites:favorites",
-        "colour:color",
-        "licence:license",
-        "catalogue:catalog",
-        "people:persons",
-        "children:childs",
-        "men:mans",
-        "women:womans",
-        "indices:indexes",
-        "statuses:status",
-        "wrote:write",
-        "written:write",
-        "sent:send",
-        "paid:pay",
-        "bought:buy",
-        "sold:sell",
-        "built:build",
-        "ran:run",
-        "began:begin",
-        "chose:choose",
-        "chosen:choose",
-        "spent:spend",
-        "held:hold",
-    ]
+    for pair in _set("""
+        repo:repository repos:repositories org:organization orgs:organizations
+        organisation:organization config:configuration configs:configurations info:information
+        app:application apps:applications doc:document docs:documents stats:statistics
+        env:environment db:database admin:administrator people:persons
+    """)
 )
 
 SYNONYMS = [
     group.split()
     for group in """
-    image picture photo photograph logo icon avatar thumbnail cover
+    image picture photo
     person user someone somebody
     latest newest recent last
-    popular top trending hottest famous
-    top best highest
-    similar related alike like resemble
-    recommend suggest recommendation suggestion
-    search find lookup
-    detail information profile overview
-    current now present
-    today daily day
-    upcoming future soon
-    review feedback opinion critique
-    rating rate score
-    comment reply remark note
+    detail information profile
+    comment reply note
     reply answer respond
-    tag label keyword
-    category genre type kind
-    company organization business firm
-    customer client
-    staff employee worker crew
+    tag label
     message mail email
-    folder directory
-    file document attachment
-    issue ticket bug problem
+    issue ticket bug
     price cost fee
-    buy purchase order
-    start begin resume launch
-    stop pause halt suspend
-    cancel abort
     copy duplicate clone
-    favorite bookmark star save
-    subscribe follow watch
-    setting preference configuration option
-    permission access privilege
-    history log timeline
-    location place address
-    statistic metric analytics
-    count total
-    error failure
-    previous back
-    next forward
-    merge combine
     machine node host
-    member everyone everybody
-    hook webhook
     """.strip().splitlines()
 ]
 PEOPLE = ("person", "user", "member")
-# What a question word asks for.
-ANSWERS = {"who": PEOPLE, "whom": PEOPLE, "where": ("location", "address")}

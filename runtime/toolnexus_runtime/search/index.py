@@ -1,47 +1,108 @@
 """The index: everything that is worked out once about a set of tools."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
+from ..schemas.pacing import pause
 from ..tools.tool import Tool
-from .choice import Choice
-from .english import FILLERS
-from .links import Links
-from .profile import Profile, profile_of
+from .choice import Choice, Links
+from .english import ACTIONS, FILLERS
+from .profile import profile_of
 from .relevance import Relevance
-from .request import read_request
-from .words import words
+from .request import Request, read_request
+from .words import term, words
+
+if TYPE_CHECKING:
+    from .vectors import Vectors
 
 _LONGEST_QUERY = 600
+# How far down to look for a tool that can go before a deletion.
+_LEAST_PICKED = 10
+# Below this closeness, a model sees no tool as being about the request.
+_DOUBTFUL_CLOSENESS = 0.25
+
+
+class Found(NamedTuple):
+    tools: list[Tool]
+    # The request's words that no tool has, and whether even the first tool is a poor match.
+    unknown: list[str]
+    is_doubtful: bool
 
 
 class SearchIndex:
-    def __init__(self, tools: Iterable[Tool]) -> None:
-        profiles = [profile_of(tool) for tool in tools]
+    """It knows only of `tools`: no other tool affects even their order. Threads may share it.
+
+    With `vectors` it ranks by meaning too, once they have been made in the background.
+    """
+
+    def __init__(self, tools: Iterable[Tool], vectors: "Vectors | None" = None) -> None:
+        self._tools = list(tools)
+        self._profiles = profiles = [profile_of(tool) for tool in self._tools]
         self._relevance = Relevance(profiles)
         self._links = Links(profiles)
-        writes = (profile for profile in profiles if "read" not in profile.actions)
-        self._verbs = {profile.verb for profile in writes} - FILLERS
-        self._exact: dict[str, list[Profile]] = defaultdict(list)
-        for profile in profiles:
-            tool = profile.tool
-            self._exact["_".join(words(tool.name))].append(profile)
+        self._verbs = {one.verb for one in profiles if "read" not in one.actions} - FILLERS
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        for position, tool in enumerate(self._tools):
+            pause()
+            self._exact["_".join(words(tool.name))].append(position)
             if tool.path:
-                self._exact[tool.path.lower()].append(profile)
-                self._exact[f"{tool.method} {tool.path}".lower()].append(profile)
+                self._exact[tool.path.lower()].append(position)
+                self._exact[f"{tool.method} {tool.path}".lower()].append(position)
+        self.meaning = vectors.meaning_of([one.texts for one in profiles]) if vectors else None
 
     def search(self, query: str, limit: int) -> list[Tool]:
         """Up to `limit` tools, best first."""
+        return self.find(query, limit).tools
+
+    def find(self, query: str, limit: int, keep: Callable[[Tool], bool] | None = None) -> Found:
+        """Like `search`, among the tools that `keep` accepts."""
+        among: Container[int] = range(len(self._tools))
+        if keep is not None:
+            among = {position for position, tool in enumerate(self._tools) if keep(tool)}
         query = query.strip()[:_LONGEST_QUERY]
         request = read_request(query, self._verbs, self._relevance.rarity)
-        steps = [
-            self._relevance.matches(step, request.steps[:position])
-            for position, step in enumerate(request.steps)
+        closeness = [
+            self.meaning.closeness(" ".join(step.tokens))
+            if self.meaning and any(map(term, step.words))
+            else None
+            for step in request.steps
         ]
-        choice = Choice(self._links, request, steps)
-        exact = self._exact.get(query.lower()) or self._exact.get("_".join(words(query)), [])
-        for profile in exact[:limit]:
-            choice.take(profile, 1.0)
-        while len(choice.taken) < limit and (best := choice.best()):
-            choice.take(*best)
-        return [profile.tool for profile in choice.taken]
+        steps = [
+            self._relevance.scores(step, among, close)
+            for step, close in zip(request.steps, closeness, strict=True)
+        ]
+        picks = list(islice(Choice(self._links, request, steps, among), max(limit, _LEAST_PICKED)))
+        named = self._exact.get(query.lower()) or self._exact.get("_".join(words(query)), [])
+        exact = [position for position in named if position in among]
+        first = exact or self._safe_first(picks, request)
+        ranked = list(dict.fromkeys([*first, *picks]))[:limit]
+        unknown, known = self._split_words(request)
+        if seen := [close[position] for close in closeness if close for position in picks]:
+            is_doubtful = max(seen) < _DOUBTFUL_CLOSENESS
+        else:
+            is_doubtful = len(unknown) >= max(1, len(known))
+        return Found([self._tools[n] for n in ranked], unknown, is_doubtful and not exact)
+
+    def _safe_first(self, picks: list[int], request: Request) -> list[int]:
+        """A model tends to call the first result, so a deletion stands there only if asked for."""
+        for position in picks:
+            profile = self._profiles[position]
+            deletes = "delete" in profile.actions or self._tools[position].effects.destructive
+            asks = (self._relevance.asks_for_deletion(step, profile) for step in request.steps)
+            if not deletes or (position == picks[0] and any(asks)):
+                return [position]
+        return []
+
+    def _split_words(self, request: Request) -> tuple[list[str], list[str]]:
+        """The words for the request's subject: those that no tool has, and the rest."""
+        said = {word: weight for step in request.steps for word, weight in step.words.items()}
+        subject = [
+            word
+            for word, weight in said.items()
+            if weight == 1 and word.isalpha() and term(word)
+            if word not in ACTIONS and word not in FILLERS
+        ]
+        unknown = [word for word in subject if not self._relevance.readings(word)]
+        return unknown, [word for word in subject if word not in unknown]

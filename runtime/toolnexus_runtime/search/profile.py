@@ -2,17 +2,21 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
+from weakref import WeakKeyDictionary
 
 from ..http.declare import HttpTool
+from ..schemas.pacing import pause
 from ..schemas.prose import plain
 from ..tools.tool import Tool
 from .english import IDENTIFYING, PLAIN_ACTIONS, SEARCH_ARGUMENTS, SEARCHING, Action
 from .words import SELF_TERM, base_verb, is_plural, stem, terms, unambiguous, words
 
-_PROSE_READ = 400
+_PROSE_READ, _MARKUP_READ = 400, 4000
 _LONGEST_SUMMARY = 120
 _SHORT_SUMMARY = 4
 _MOST_ARGUMENTS_READ = 30
+_PROSE_EMBEDDED = 200
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _VERSION = re.compile(r"v?\d+((alpha|beta)\d*)?|json")
 _SEARCH_TERMS = frozenset(map(stem, SEARCHING))
@@ -24,26 +28,38 @@ _IN_PROSE, _IN_TAG, _IN_ARGUMENT = 0.6, 0.5, 0.25
 
 @dataclass(slots=True, eq=False)
 class Profile:
-    tool: Tool
+    """It depends on its tool alone, so the indexes of all subsets share it."""
+
     api: object
+    method: str | None
     actions: set[Action]
     # How strongly each term occurs, over all fields.
     weights: dict[str, float]
     # The terms that say what the tool is. A request that lacks one probably wants another tool.
     subject: list[str]
-    spellings: set[str]
     verb: str
     # The kinds of thing whose ids it takes, outermost first, and how surely it returns each kind.
     needs: list[str]
     yields: dict[str, float]
     is_search: bool
-    is_lookup: bool
     # The last word of its path, and whether an id follows that.
     noun: str | None
     is_item: bool
+    # Two wordings for a model to read. The mean of their vectors does better than either.
+    texts: tuple[str, str]
+
+
+_PROFILES: WeakKeyDictionary[Tool, Profile] = WeakKeyDictionary()
 
 
 def profile_of(tool: Tool) -> Profile:
+    if tool not in _PROFILES:
+        pause()
+        _PROFILES[tool] = _profile(tool)
+    return _PROFILES[tool]
+
+
+def _profile(tool: Tool) -> Profile:
     summary, prose = _summary_and_prose(tool.description)
     segments = [s for s in (tool.path or "").partition("?")[0].split("/") if s]
     literals = [t for segment in segments for t in _literal_terms(segment)]
@@ -67,12 +83,11 @@ def profile_of(tool: Tool) -> Profile:
     is_search = "read" in actions and _searches(tool, {*named, *literals, *summed[:1]})
     is_lookup = "read" in actions and bool(needs) and is_item
     return Profile(
-        tool=tool,
         api=_api_of(tool),
+        method=tool.method,
         actions=actions,
         weights=weights,
         subject=_subject(named, summed, segments),
-        spellings={*words(summary), *name.split()},
         verb=verb,
         needs=needs,
         yields=(
@@ -83,12 +98,17 @@ def profile_of(tool: Tool) -> Profile:
         noun=literals[-1] if literals else None,
         is_item=is_item,
         is_search=is_search,
-        is_lookup=is_lookup and not is_search,
+        texts=_texts(tool.path or "", name, summary, prose),
     )
 
 
+def _texts(path: str, name: str, summary: str, prose: str) -> tuple[str, str]:
+    place = " ".join(w for w in words(_PLACEHOLDER.sub(" ", path)) if not _VERSION.fullmatch(w))
+    return f"{name}: {summary} ({place})", f"{name}: {summary}{prose[:_PROSE_EMBEDDED]}"
+
+
 def _summary_and_prose(description: str) -> tuple[str, str]:
-    text = plain(description)[:_PROSE_READ]
+    text = plain(description[:_MARKUP_READ])[:_PROSE_READ]
     first = re.split(r"\n|(?<=\.) ", text, maxsplit=1)[0][:_LONGEST_SUMMARY]
     return first, text[len(first) :]
 
@@ -103,9 +123,8 @@ def _literal_terms(segment: str) -> list[str]:
 
 def _argument_terms(tool: Tool) -> list[str]:
     found: list[str] = []
-    for name, schema in list(tool.input_schema.get("properties", {}).items())[
-        :_MOST_ARGUMENTS_READ
-    ]:
+    arguments = tool.input_schema.get("properties", {})
+    for name, schema in islice(arguments.items(), _MOST_ARGUMENTS_READ):
         found += terms(name)
         if isinstance(schema, dict):
             items = schema.get("items")

@@ -42,6 +42,8 @@ class Step:
 
     action: Action | None = None
     verb: str | None = None
+    # The clause as it was written.
+    tokens: list[str] = field(default_factory=list)
     words: dict[str, float] = field(default_factory=dict)
     # For a term that is said in the plural or after "a": whether several are meant.
     several: dict[str | None, bool] = field(default_factory=dict)
@@ -52,7 +54,6 @@ class Request:
     steps: list[Step]
     # It mentions a particular thing by name, whose id has to be looked up.
     has_name: bool
-    names_person: bool
     # The kinds of thing whose ids it gives, as in "issue 14".
     given: set[str]
 
@@ -69,7 +70,7 @@ def read_request(text: str, verbs: Container[str], known: Container[str]) -> Req
         word, following = token.lower(), "".join(tokens[position + 1 : position + 2]).lower()
         if position in names:
             for part in words(token):
-                if part not in FILLERS:
+                if part == "my" or part not in FILLERS:
                     steps[-1].words.setdefault(part, _NAME_WEIGHT)
         elif word in JOINERS or (may_open and word in LEAD_INS):
             may_open = True
@@ -84,6 +85,7 @@ def read_request(text: str, verbs: Container[str], known: Container[str]) -> Req
                 steps[-1].several[term(found[-1])] = not is_one
             # "Show me" is not about the caller, as "my" is.
             steps[-1].words |= {"my" if w in FIRST_PERSON else w: 1.0 for w in found if w != "me"}
+        steps[-1].tokens.append(token)
         may_open = False
     if _YES_OR_NO.match(text):
         steps[0].action, steps[0].verb = "read", None
@@ -92,9 +94,11 @@ def read_request(text: str, verbs: Container[str], known: Container[str]) -> Req
         steps[0].action = next(filter(None, map(PLAIN_ACTIONS.get, steps[0].words)), None)
     if _CALLER_AS_SUBJECT.search(text):
         steps[0].words["my"] = 1.0
-    if names_person := _names_person(tokens, names, known):
+    # Two names in a row that mean nothing to the API are most likely a person's.
+    strange = {n for n in names if tokens[n].istitle() and term(tokens[n].lower()) not in known}
+    if any(position + 1 in strange for position in strange):
         steps[-1].words.setdefault("who", 1.0)
-    return Request(steps, bool(names), names_person, set(ids.values()))
+    return Request(steps, bool(names), set(ids.values()))
 
 
 def _open_step(steps: list[Step], word: str, has_object: bool, verbs: Container[str]) -> None:
@@ -123,31 +127,14 @@ def _id_positions(tokens: list[str], known: Container[str]) -> dict[int, str]:
 
 
 def _name_positions(tokens: list[str], known: Container[str]) -> set[int]:
-    # Capitals mark a name only in a text that is otherwise in lower case.
+    # In a text that has no lower-case word, capitals mark a name only if no tool has the word.
     is_cased = any(token.islower() for token in tokens)
     names = set()
     for position, (previous, token) in enumerate(zip(["", *tokens], tokens, strict=False)):
-        is_capitalised = is_cased and token[0].isupper() and previous not in _SENTENCE_ENDS
-        is_acronym = token.rstrip("s").isupper() and (
-            token.lower() in FILLERS or term(token.lower()) in known
-        )
-        if token[0] in _QUOTES or previous in NAMING or (is_capitalised and not is_acronym):
+        is_ordinary = (own := term(token.lower())) is None or own in known
+        is_capitalised = token[0].isupper() and previous not in _SENTENCE_ENDS
+        is_acronym = token.rstrip("s").isupper()
+        is_name = is_capitalised and (not is_ordinary or (is_cased and not is_acronym))
+        if is_name or token[0] in _QUOTES or previous in NAMING:
             names.add(position)
     return names
-
-
-def _names_person(tokens: list[str], names: set[int], known: Container[str]) -> bool:
-    """Exactly two capitalised words that mean nothing to the API, with no article before them."""
-    return any(
-        first + 1 in names
-        and names.isdisjoint((first - 1, first + 2))
-        and tokens[first - 1].lower() not in DETERMINERS
-        and all(
-            token.istitle()
-            and token.isalpha()
-            and token.lower() not in FILLERS
-            and term(token.lower()) not in known
-            for token in tokens[first : first + 2]
-        )
-        for first in names
-    )

@@ -30,7 +30,7 @@ _PHRASES = {
         r"\bget(?:ting)? rid of\b()": "remove",
         r"\btake( [^,.;]{1,60}?) (?:off|out of)\b": "remove",
         r"\bgive(?! (?:me|us)\b)()\b": "add",
-        r"\btell(?! (?:me|us)\b)()\b": "send",
+        r"\bhow many\b()": "count",
     }.items()
 }
 _ACCENT = re.compile("[\u0300-\u036f]")
