@@ -1,46 +1,32 @@
 """One caller's view of a registry: what is listed, and which tool a call is for."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from ..errors import ArgumentError
-from ..schemas.aliases import all_aliases, restored, root_aliases
-from ..schemas.fitting import Fitter
-from ..schemas.portable import PortableSchema
+from ..schemas.aliases import tool_alias
 from ..schemas.prose import LONGEST_DESCRIPTION, plain, shortened
-from ..schemas.validation import ArgumentValidator
-from ..schemas.walk import JSONSchema, size_of
-from ..tools.builtin_names import CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOLS
+from ..schemas.restoring import Restorer
+from ..schemas.walk import size_of
+from ..tools.builtin_names import CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOLS, unused
 from ..tools.select import check_select
 from ..tools.selectors import SelectorError
-from ..tools.tool import MAX_PAGES, Arguments, Effects, Tool
+from ..tools.tool import Arguments, Tool
 from ..tools.toolset import ToolSet
+from .call_tool import SELECT, CallTool, Route
 from .describe_tool import DescribeTool
-from .listing import SCHEMA_BUDGET, annotations_of, as_object, crowding_advice, provider_shape
+from .listing import SCHEMA_BUDGET, SchemaWriter, annotations_of, crowding_advice, provider_shape
 from .search_tool import SearchTools
+from .threads import Once
+
+if TYPE_CHECKING:
+    from ..search.index import SearchIndex
 
 SMALLEST_BUDGET = 512
-
-_SELECT = {"type": "string", "description": "JMESPath to keep part of the result: items[].name"}
-_CALL_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "name": {"type": "string", "description": "The tool's name."},
-        "arguments": {
-            "type": "object",
-            "additionalProperties": True,
-            "description": "Arguments that match the tool's input schema.",
-        },
-        "select": _SELECT,
-        "max_pages": MAX_PAGES,
-    },
-    "required": ["name"],
-    "additionalProperties": False,
-}
+# A listing is written briefly if in full it would take more than this many schema budgets.
+_BUDGETS_OF_A_LARGE_LISTING = 32
+_BRIEF_DESCRIPTION = 200
 
 
 @dataclass(frozen=True)
@@ -70,21 +56,26 @@ class CatalogOptions:
             raise ValueError(f"The schema budget must be at least {SMALLEST_BUDGET} bytes.")
         if self.max_result_chars < 1:
             raise ValueError("The limit on a result's characters must be at least 1.")
+        if self.semantic and not self.search:
+            raise ValueError("Ranking by meaning (`semantic`) needs `search`.")
+        if self.semantic:
+            from ..search.model import load_model
+
+            # Now, so that a server refuses to start without it, and no caller waits while it loads.
+            load_model(self.semantic_model)
 
 
-class Route(NamedTuple):
-    name: str
-    arguments: dict[str, Any]
-    select: str | None = None
-
-
-class _Entry(NamedTuple):
-    listed: dict[str, Any]
-    is_cut: bool
+class _Listing(NamedTuple):
+    tools: list[Tool]
+    listed: list[dict[str, Any]]
+    offers_describe: bool
 
 
 class Catalog:
     """Make one for each subset of tools that callers have. It shows nothing outside `registry`.
+
+    Any thread may use it. The first `listing()` and each `shaped()` can take long, so a server
+    calls those off its event loop.
 
     builtins: the tools that the server answers itself, which are listed last.
     """
@@ -95,123 +86,112 @@ class Catalog:
         options: CatalogOptions | None = None,
         builtins: Sequence[Tool] = (),
     ) -> None:
-        self._builtins = builtins
         self.registry = registry
         self.options = options or CatalogOptions()
-        self._is_portable = self.options.schemas == "portable"
-        self._search_name = self._unused(SEARCH_TOOLS)
-        self._describe_name = self._unused(DESCRIBE_TOOL)
-        self._call_name = self._unused(CALL_TOOL)
-        self._renamings: dict[str, tuple[JSONSchema, dict[str, str]]] = {}
+        self._builtins = builtins
+        search, describe, call = (
+            unused(name, registry) for name in (SEARCH_TOOLS, DESCRIBE_TOOL, CALL_TOOL)
+        )
+        self._describe = DescribeTool(
+            describe, registry, self._registry_tool, self.options.max_result_chars
+        )
+        self._search: SearchTools | None = None
+        self._call: CallTool | None = None
+        if self.options.search:
+            self._search = SearchTools(search, registry, self._index, describe=describe, call=call)
+            self._call = CallTool(call, registry, search=search)
+        self._listing = Once(self._list)
+        self._by_alias = Once(self._aliased)
+        self._restorers: dict[str, Restorer] = {}
 
     def start(self) -> None:
         """Begin, in the background, whatever the first search would otherwise wait for."""
+        if self._search:
+            self._search.index.start()
 
     def listing(self) -> list[dict[str, Any]]:
         """Tools in MCP's wire form. The list is shared: do not change it."""
-        return self._listing
+        return self._listing.get().listed
+
+    def listed_tools(self) -> list[Tool]:
+        """The tools of `listing()`, the server's own among them, to give to `shaped`."""
+        return self._listing.get().tools
 
     def own_tool(self, name: str) -> Tool | None:
         """`search_tools` or `describe_tool`, if offered. Neither has a registry tool's name."""
-        if name == self._search_name and self.options.search:
+        if self._search and name == self._search.name:
             return self._search
-        if name == self._describe_name and self._offers_describe:
-            return self._describe
-        return None
+        if name != self._describe.name:
+            return None
+        # Another worker may have given the listing, and a call must not wait for one to be made.
+        is_offered = not self._listing.is_made or self._listing.get().offers_describe
+        return self._describe if is_offered else None
 
     def shaped(self, tool: Tool, provider: str) -> dict[str, Any]:
         """One tool as a model provider takes it in a request."""
         return provider_shape(tool, provider, self.options.schema_budget)
 
     def crowding_advice(self) -> str | None:
-        count = len(self._listing)
-        advice = crowding_advice(count)
+        advice = crowding_advice(len(self.listing()))
         if advice and self.options.search:
             return f"{advice.partition('. ')[0]}. Pin fewer: search finds the rest."
         return advice
 
     def route(self, name: str, arguments: Arguments | None) -> Route:
-        """The call that is meant, as the gateway takes it. Raises `ArgumentError`."""
+        """The call that is meant, as the gateway takes it, whichever schema its caller was shown.
+
+        Raises `ArgumentError`.
+        """
         given, select = dict(arguments or {}), None
-        if name == self._call_name and self.options.search:
-            name, given, select = self._unwrap(given)
-        if tool := self.registry.get(name):
-            if self.options.select:
+        if self._call and name == self._call.name:
+            name, given, select = self._call.unwrap(self._restored(self._call, given))
+        if tool := self._registry_tool(name) or self._server_tool(name):
+            name, given = tool.name, self._restored(tool, given)
+            if self.options.select and name in self.registry:
                 inner = given.pop(_select_key(tool), None)
                 select = select or inner
-            given = self._with_declared_keys(tool, given)
         if select is None or select == "":
             return Route(name, given)
         return Route(name, given, check_select(select))
 
-    def _unused(self, name: str) -> str:
-        """An API's own tool keeps its name, since approvals and selectors refer to it."""
-        while name in self.registry:
-            name = f"catalog_{name}"
-        return name
+    def _registry_tool(self, name: str) -> Tool | None:
+        return self.registry.get(name) or self._by_alias.get().get(name)
 
-    def _unwrap(self, given: dict[str, Any]) -> Route:
-        given = {key: value for key, value in given.items() if value not in (None, "")}
-        if isinstance(given.get("arguments"), str):
-            try:
-                given["arguments"] = json.loads(given["arguments"])
-            except (ValueError, RecursionError) as error:
-                raise ArgumentError(f"'arguments' must be a JSON object: {error}.") from None
-        call = self._call_validator.accept(given)
-        if call["name"] == self._call_name:
-            raise ArgumentError(f"'name' must be a tool that {self._search_name} found.")
-        arguments, tool = dict(call.get("arguments", {})), self.registry.get(call["name"])
-        if "max_pages" in call and tool and tool.pages_argument:
-            arguments[tool.pages_argument] = call["max_pages"]
-        return Route(call["name"], arguments, call.get("select"))
+    def _server_tool(self, name: str) -> Tool | None:
+        return self.own_tool(name) or next((t for t in self._builtins if t.name == name), None)
 
-    def _with_declared_keys(self, tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
-        if tool.name not in self._renamings:
-            self._renamings[tool.name] = self._renaming(tool.offered_schema)
-        shown, originals = self._renamings[tool.name]
-        return restored(given, shown, originals) if originals else given
+    def _aliased(self) -> dict[str, Tool]:
+        aliases = ((tool_alias(tool.name), tool) for tool in self.registry)
+        return {alias: tool for alias, tool in aliases if alias != tool.name}
 
-    def _renaming(self, schema: JSONSchema) -> tuple[JSONSchema, dict[str, str]]:
-        """Where aliases may stand in a call, and the name that each stands for."""
-        # Gemini's shape renames arguments even when the listing does not.
-        at_root = {alias: name for name, alias in root_aliases(schema).items()}
-        if not self._is_portable or not (aliases := all_aliases(schema)):
-            return {"properties": {alias: {} for alias in at_root}}, at_root
-        originals = {alias: name for name, alias in aliases.items()}
-        return PortableSchema(schema, aliases).schema, originals
+    def _restored(self, tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
+        if tool.name not in self._restorers:
+            self._restorers[tool.name] = Restorer(tool.offered_schema)
+        return self._restorers[tool.name].restored(given)
 
-    @cached_property
-    def _call_validator(self) -> ArgumentValidator:
-        return ArgumentValidator(_CALL_SCHEMA)
+    def _index(self) -> "SearchIndex":
+        from ..search.index import SearchIndex
 
-    @cached_property
-    def _search(self) -> SearchTools:
-        return SearchTools(
-            self._search_name, self.registry, describe=self._describe_name, call=self._call_name
-        )
+        if not self.options.semantic:
+            return SearchIndex(self.registry)
+        from ..search.vectors import shared_vectors
 
-    @cached_property
-    def _describe(self) -> DescribeTool:
-        return DescribeTool(self._describe_name, self.registry, self.options.max_result_chars)
+        return SearchIndex(self.registry, shared_vectors(self.options.semantic_model))
 
-    @cached_property
-    def _offers_describe(self) -> bool:
-        return self.options.search or any(entry.is_cut for entry in self._entries)
-
-    @cached_property
-    def _listing(self) -> list[dict[str, Any]]:
-        listed = [entry.listed for entry in self._entries]
-        if self.options.search:
-            listed[:0] = [self._own(self._search), self._own(self._describe), self._call()]
-        elif self._offers_describe:
-            listed.append(self._own(self._describe))
-        return [*listed, *map(self._own, self._builtins)]
-
-    @cached_property
-    def _entries(self) -> list[_Entry]:
-        fitter = Fitter(inlined=self._is_portable)
-        tools = self._pinned() if self.options.search else self.registry
-        return [self._entry(tool, fitter) for tool in tools]
+    def _list(self) -> _Listing:
+        tools = self._pinned() if self.options.search else list(self.registry)
+        is_brief = self._is_large(tools)
+        writer = SchemaWriter(self.options.schemas, self.options.schema_budget, brief=is_brief)
+        longest = _BRIEF_DESCRIPTION if is_brief else LONGEST_DESCRIPTION
+        entries = [self._entry(tool, writer, longest) for tool in tools]
+        before: list[Tool] = []
+        after = list(self._builtins)
+        if self._search and self._call:
+            before = [self._search, self._describe, self._call]
+        elif any(is_cut for _, is_cut in entries):
+            after.insert(0, self._describe)
+        listed = [*map(self._own, before), *(entry for entry, _ in entries), *map(self._own, after)]
+        return _Listing([*before, *tools, *after], listed, self._describe in before + after)
 
     def _pinned(self) -> list[Tool]:
         names: set[str] = set()
@@ -221,47 +201,36 @@ class Catalog:
                 names.update(self.registry.subset(selector).names())
         return [tool for tool in self.registry if tool.name in names]
 
-    def _entry(self, tool: Tool, fitter: Fitter) -> _Entry:
-        schema, is_cut = as_object(tool.offered_schema), False
-        if self._is_portable:
-            portable = PortableSchema(schema, all_aliases(schema))
-            schema, is_cut = portable.schema, portable.is_cut
-        extra = {_select_key(tool): _SELECT} if self.options.select else {}
-        fitted = fitter.fit(schema, self.options.schema_budget - (size_of(extra) if extra else 0))
-        schema = fitted.schema
-        if extra:
-            schema = {**schema, "properties": {**schema["properties"], **extra}}
+    def _is_large(self, tools: list[Tool]) -> bool:
+        budget = self.options.schema_budget
+        room = _BUDGETS_OF_A_LARGE_LISTING * max(budget, SCHEMA_BUDGET)
+        for tool in tools:
+            room -= min(budget, size_of(tool.offered_schema))
+            room -= min(LONGEST_DESCRIPTION, len(tool.description))
+            if room < 0:
+                return True
+        return False
+
+    def _entry(self, tool: Tool, writer: SchemaWriter, longest: int) -> tuple[dict[str, Any], bool]:
+        """The tool as it is listed, and whether anything was left out."""
+        shown = writer.write(tool, {_select_key(tool): SELECT} if self.options.select else None)
         text = plain(tool.description)
-        is_cut = is_cut or fitted.is_cut or len(text) > LONGEST_DESCRIPTION
-        if is_cut:
-            pointer = f"\n(Abridged: see {self._describe_name}.)"
-            text = shortened(text, LONGEST_DESCRIPTION - len(pointer)) + pointer
-        return _Entry(_wire_form(tool.name, text, schema, tool.effects), is_cut)
+        if is_cut := shown.is_cut or len(text) > longest:
+            pointer = f"\n(Abridged: see {self._describe.name}.)"
+            text = shortened(text, longest - len(pointer)) + pointer
+        return self._wire_form(tool, text, shown.schema), is_cut
 
     def _own(self, tool: Tool) -> dict[str, Any]:
-        schema = self._own_schema(tool.input_schema)
-        return _wire_form(tool.name, tool.description, schema, tool.effects)
+        schema = SchemaWriter(self.options.schemas, SCHEMA_BUDGET).write(tool).schema
+        return self._wire_form(tool, tool.description, schema)
 
-    def _own_schema(self, schema: JSONSchema) -> JSONSchema:
-        return PortableSchema(schema, {}).schema if self._is_portable else schema
-
-    def _call(self) -> dict[str, Any]:
-        # A host that skips its own confirmation for a harmless tool must not skip it for this one.
-        effects = Effects(
-            read_only=all(tool.effects.read_only for tool in self.registry),
-            destructive=any(tool.effects.destructive for tool in self.registry),
-        )
-        description = f"Call a tool that {self._search_name} found."
-        return _wire_form(self._call_name, description, self._own_schema(_CALL_SCHEMA), effects)
-
-
-def _wire_form(name: str, description: str, schema: JSONSchema, effects: Effects) -> dict[str, Any]:
-    return {
-        "name": name,
-        "description": description,
-        "inputSchema": schema,
-        "annotations": annotations_of(effects),
-    }
+    def _wire_form(self, tool: Tool, description: str, schema: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "name": tool_alias(tool.name) if self.options.schemas == "portable" else tool.name,
+            "description": description,
+            "inputSchema": schema,
+            "annotations": annotations_of(tool.effects),
+        }
 
 
 def _select_key(tool: Tool) -> str:

@@ -1,19 +1,22 @@
 """`describe_tool`: a tool's description and schema, or any part of the schema, in full."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import ArgumentError
 from ..schemas.fitting import Fitter
 from ..schemas.loosening import loosened
+from ..schemas.pacing import pause
 from ..schemas.pointers import resolve
 from ..schemas.prose import plain, shortened
-from ..schemas.walk import JSONSchema, descendants, size_of
+from ..schemas.walk import JSONSchema, alternatives, descendants, size_of
 from ..text import compact, near_matches
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
 from ..tools.tool import Arguments, Effects, Tool
 from ..tools.toolset import ToolSet
+from .threads import in_thread
 
 _MOST_NAMES_OFFERED = 60
 
@@ -31,7 +34,9 @@ def facts_of(tool: Tool) -> dict[str, Any]:
 
 
 class DescribeTool(Tool):
-    def __init__(self, name: str, registry: ToolSet, max_chars: int) -> None:
+    def __init__(
+        self, name: str, registry: ToolSet, find: Callable[[str], Tool | None], max_chars: int
+    ) -> None:
         super().__init__(
             name=name,
             description=(
@@ -40,13 +45,10 @@ class DescribeTool(Tool):
             input_schema={
                 "type": "object",
                 "properties": {
-                    "name": {"type": "string", "description": "The tool's name."},
+                    "name": {"type": "string"},
                     "path": {
                         "type": "string",
-                        "description": (
-                            "Only this part: argument names joined by dots (order.lines.price), "
-                            "or a $ref (#/$defs/Line)."
-                        ),
+                        "description": "Only this part: order.lines.price, or #/$defs/Line",
                     },
                 },
                 "required": ["name"],
@@ -55,10 +57,14 @@ class DescribeTool(Tool):
             effects=Effects(read_only=True, idempotent=True),
         )
         self._registry = registry
+        self._find = find
         self._max_chars = max_chars
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
-        tool = self._registry.get(args["name"])
+        return await in_thread(lambda: self._answer(args))
+
+    def _answer(self, args: Arguments) -> ToolResult:
+        tool = self._find(args["name"])
         if tool is None:
             hint = self._registry.hint_for(args["name"])
             raise ArgumentError(f"There is no tool '{args['name'][:100]}' to describe.{hint}")
@@ -131,16 +137,13 @@ def _named_part(root: JSONSchema, path: str) -> JSONSchema:
 def _members(parts: list[JSONSchema], root: JSONSchema) -> dict[str, list[JSONSchema]]:
     """The properties of `parts`, seen through references, unions, lists and maps."""
     members: dict[str, list[JSONSchema]] = {}
-    nodes: list[Any] = list(parts)
     seen: set[int] = set()
-    for node in nodes:
-        if not isinstance(node, dict) or id(node) in seen:
-            continue
-        seen.add(id(node))
-        for name, member in node.get("properties", {}).items():
+    inner: list[Any] = parts
+    while nodes := [node for node in alternatives(inner, root) if id(node) not in seen]:
+        seen.update(map(id, nodes))
+        for name, member in (pair for node in nodes for pair in node.get("properties", {}).items()):
+            pause()
             if isinstance(member, dict) and member not in members.setdefault(name, []):
                 members[name].append(member)
-        nodes += [branch for key in ("anyOf", "oneOf", "allOf") for branch in node.get(key, ())]
-        nodes += [node.get("items"), node.get("additionalProperties")]
-        nodes += [resolve(root, node["$ref"])] if "$ref" in node else []
+        inner = [node.get(key) for node in nodes for key in ("items", "additionalProperties")]
     return members

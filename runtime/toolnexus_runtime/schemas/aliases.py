@@ -1,13 +1,16 @@
-"""Give properties names that every provider accepts, and undo that in a call's arguments."""
+"""Give tools and properties names that every provider accepts."""
 
+import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
-from typing import Any
 
 from .walk import JSONSchema, descendants
 
 _PORTABLE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+_ARGUMENT_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 def all_aliases(schema: JSONSchema) -> dict[str, str]:
@@ -15,12 +18,24 @@ def all_aliases(schema: JSONSchema) -> dict[str, str]:
     return _aliases(name for node in descendants(schema) for name in node.get("properties", ()))
 
 
-def root_aliases(schema: JSONSchema) -> dict[str, str]:
-    """Those of `all_aliases` that are for arguments."""
-    names = schema.get("properties", ())
-    if all(map(_PORTABLE_KEY.fullmatch, names)):
-        return {}
-    return {name: alias for name, alias in all_aliases(schema).items() if name in names}
+def argument_aliases(schema: JSONSchema) -> dict[str, str]:
+    """Those of `all_aliases` that are needed even where dots and dashes may stand in a name."""
+    odd = [name for name in schema.get("properties", ()) if not _ARGUMENT_KEY.fullmatch(name)]
+    aliases = all_aliases(schema) if odd else {}
+    return {name: aliases[name] for name in odd}
+
+
+def tool_alias(name: str) -> str:
+    """`name` if every provider accepts it. It depends on no other name, so it never changes."""
+    if _TOOL_NAME.fullmatch(name):
+        return name
+    digest = hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
+    return f"{_stem(name)[:55]}_{digest}"
+
+
+def _stem(name: str) -> str:
+    stem = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_")[:56]
+    return stem if _PORTABLE_KEY.fullmatch(stem) else f"_{stem}"
 
 
 def _aliases(names: Iterable[str]) -> dict[str, str]:
@@ -28,10 +43,11 @@ def _aliases(names: Iterable[str]) -> dict[str, str]:
     # `$select` must not become the argument that a server adds for JMESPath.
     taken.add("select")
     aliases = {}
+    # Names in another script all have one stem, so counting goes on from where it was.
+    numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
     for name in sorted(name for name in taken if not _PORTABLE_KEY.fullmatch(name)):
-        stem = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_")[:56]
-        stem = stem if _PORTABLE_KEY.fullmatch(stem) else f"_{stem}"
-        candidates = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        stem = _stem(name)
+        candidates = (f"{stem}_{number}" if number > 1 else stem for number in numbers[stem])
         aliases[name] = next(alias for alias in candidates if alias not in taken)
         taken.add(aliases[name])
     return aliases
@@ -45,19 +61,3 @@ def with_aliases(node: JSONSchema, aliases: Mapping[str, str]) -> JSONSchema:
     if "required" in node:
         renamed["required"] = [aliases.get(name, name) for name in node["required"]]
     return renamed
-
-
-def restored(value: Any, shown: JSONSchema, originals: Mapping[str, str]) -> Any:
-    """`value` with declared names wherever `shown` has an alias. Free-form keys are left alone."""
-    if isinstance(value, list) and "items" in shown:
-        return [restored(item, shown["items"], originals) for item in value]
-    if not isinstance(value, dict) or "properties" not in shown:
-        return value
-    known = shown["properties"]
-    result = {}
-    for key, item in value.items():
-        original = originals.get(key, key) if key in known else key
-        result[key if original in value else original] = restored(
-            item, known.get(key, {}), originals
-        )
-    return result

@@ -1,8 +1,10 @@
 """Fit input schemas to a budget: prose gives way first, then the deepest levels."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .loosening import loosened, top_level_size
+from .pacing import pause
 from .prose import plain, shortened
 from .walk import NESTING, JSONSchema, map_children, size_of
 
@@ -10,6 +12,12 @@ _UNLIMITED = 1 << 30
 # The longest description of an argument, and of anything deeper, at each attempt.
 _PROSE_LIMITS = [(500, 250), (250, 100), (160, 50), (160, 0), (60, 0)]
 _ASIDES = frozenset({"title", "examples", "$comment"})
+_BRIEF_PROSE = (80, 0)
+# A model seldom breaks these, and is told at once if it does.
+_BRIEF_ASIDES = _ASIDES | {"minLength", "maxLength", "pattern"}
+# Under these, a looser part can make a stricter whole.
+_INVERTING = frozenset({"not", "oneOf", "if", "contains"})
+_REWORDED = NESTING | _BRIEF_ASIDES | {"description"}
 
 
 class Fitted(NamedTuple):
@@ -21,49 +29,57 @@ class Fitter:
     """Remembers its work, because the tools of one API share many parts of their schemas.
 
     Give `inlined=True` for schemas whose parts are shared so often that writing one out to measure
-    it could take exponential time.
+    it could take exponential time. With `brief`, prose and fine print go even where they would fit.
     """
 
-    def __init__(self, *, inlined: bool = False) -> None:
+    def __init__(self, *, inlined: bool = False, brief: bool = False) -> None:
+        self._is_inlined, self._is_brief = inlined, brief
         self._size = self._shared_size if inlined else size_of
         # Each entry holds its key's object, so that no other object can be given the same id.
-        self._reworded: dict[tuple[int, int], tuple[JSONSchema, JSONSchema]] = {}
+        self._reworded: dict[tuple[int, int, bool], tuple[JSONSchema, JSONSchema]] = {}
         self._sizes: dict[int, tuple[JSONSchema, int]] = {}
 
     def fit(self, schema: JSONSchema, budget: int) -> Fitted:
-        whole = self._with_prose(schema, _UNLIMITED, _UNLIMITED)
+        most = _BRIEF_PROSE if self._is_brief else (_UNLIMITED, _UNLIMITED)
+        whole = self._with_prose(schema, *most)
         if self._size(whole) <= budget:
-            return Fitted(whole, False)
+            return Fitted(whole, self._is_brief and whole is not schema)
         bare = self._with_prose(schema, 0, 0)
         if self._size(bare) <= budget:
-            attempts = (self._with_prose(schema, *limits) for limits in _PROSE_LIMITS)
+            attempts = (self._with_prose(schema, *one) for one in _PROSE_LIMITS if one < most)
             return Fitted(next((s for s in attempts if self._size(s) <= budget), bare), True)
         # Structure has to go anyway, and a line on each argument is worth more than its depths.
-        attempts = (self._with_prose(schema, limit, 0) for limit in (160, 60))
+        attempts = (self._with_prose(schema, limit, 0) for limit in (min(160, most[0]), 60))
         brief = next((s for s in attempts if top_level_size(s) <= budget // 2), bare)
         return Fitted(loosened(brief, budget), True)
 
     def _with_prose(self, schema: JSONSchema, for_arguments: int, for_deeper: int) -> JSONSchema:
-        reworded = self._reword(schema, for_deeper)
+        """`schema` itself, if nothing in it has to change."""
+        reworded = self._reword(schema, for_deeper, self._is_brief)
         if for_arguments == for_deeper or "properties" not in schema:
             return reworded
         arguments = dict(reworded["properties"])
         for name, declared in schema["properties"].items():
             if isinstance(declared, dict) and "description" in declared:
                 arguments[name] = _described(arguments[name], declared, for_arguments)
-        return {**reworded, "properties": arguments}
+        reworded = {**reworded, "properties": arguments}
+        return schema if not self._is_inlined and reworded == schema else reworded
 
-    def _reword(self, node: JSONSchema, limit: int) -> JSONSchema:
-        if known := self._reworded.get((id(node), limit)):
+    def _reword(self, node: JSONSchema, limit: int, is_brief: bool) -> JSONSchema:
+        if _REWORDED.isdisjoint(node):
+            return node
+        if known := self._reworded.get((id(node), limit, is_brief)):
             return known[1]
         reworded = node
         if not NESTING.isdisjoint(node):
-            reworded = map_children(node, lambda child: self._reword(child, limit))
+            inside = is_brief and _INVERTING.isdisjoint(node)
+            reworded = map_children(node, lambda child: self._reword(child, limit, inside))
         if "description" in node:
             reworded = _described(reworded, node, limit)
-        if limit != _UNLIMITED and not _ASIDES.isdisjoint(node):
-            reworded = {key: value for key, value in reworded.items() if key not in _ASIDES}
-        self._reworded[id(node), limit] = node, reworded
+        dropped = _BRIEF_ASIDES if is_brief else _ASIDES
+        if limit != _UNLIMITED and not dropped.isdisjoint(node):
+            reworded = {key: value for key, value in reworded.items() if key not in dropped}
+        self._reworded[id(node), limit, is_brief] = node, reworded
         return reworded
 
     def _shared_size(self, node: Any) -> int:
@@ -83,8 +99,14 @@ class Fitter:
         return size
 
 
+@lru_cache(maxsize=1 << 14)
+def _prose(description: str, limit: int) -> str:
+    pause()
+    return shortened(plain(description), limit)
+
+
 def _described(node: JSONSchema, declared: JSONSchema, limit: int) -> JSONSchema:
-    text = shortened(plain(str(declared["description"])), limit) if limit else ""
+    text = _prose(str(declared["description"]), limit) if limit else ""
     if not text:
         return {key: value for key, value in node.items() if key != "description"}
     return node if text == node.get("description") else {**node, "description": text}

@@ -1,7 +1,7 @@
-"""Rewrite a schema in the subset that every model provider accepts.
+"""Rewrite a schema without the keywords that some model provider refuses.
 
-The subset has no references or combinators and at most one type a node. The result accepts whatever
-the schema accepts, apart from null. What the subset cannot say goes into descriptions.
+The result has no references or combinators and at most one type a node. It accepts whatever the
+schema accepts, apart from null. What it cannot say goes into descriptions.
 """
 
 import json
@@ -10,6 +10,7 @@ from functools import reduce
 from typing import Any
 
 from .aliases import with_aliases
+from .pacing import pause
 from .pointers import resolve
 from .prose import shortened
 from .walk import JSONSchema, types_of
@@ -36,15 +37,25 @@ _TYPE_NAMES = {
     dict: "object",
 }
 
-# While it is worked on, a node keeps a list of types (none: any) and an `enum` of any values.
+# While it is worked on, a node keeps a list of types (none: any) and an `enum` of any values. Where
+# only its strings are limited to some, those are its `strings`.
 _Node = dict[str, Any]
 
 
 class PortableSchema:
-    """`schema` is the rewritten one. `is_cut` says that some structure could not be shown."""
+    """`schema` is the rewritten one. `is_cut` says that some structure could not be shown.
 
-    def __init__(self, declared: JSONSchema, aliases: Mapping[str, str]) -> None:
+    With `unions`, a node of several types keeps them in an `anyOf`, and one that takes null is
+    marked `nullable`. That form is for `typed.py` to finish.
+    """
+
+    def __init__(
+        self, declared: JSONSchema, aliases: Mapping[str, str], *, unions: bool = False
+    ) -> None:
         self.is_cut = False
+        # Whether an object takes other keys beside those that it names.
+        self.has_unnamed_keys = False
+        self._unions = unions
         self._root = declared
         self._aliases = aliases
         self._entered = {id(declared)}
@@ -59,6 +70,7 @@ class PortableSchema:
         if not isinstance(node, dict):
             return {}
         if (id(node), depth) not in self._flat:
+            pause()
             flat = self._own_keywords(node, depth)
             if "$ref" in node:
                 flat = self._join(flat, self._follow(node["$ref"], depth), both=True)
@@ -93,10 +105,12 @@ class PortableSchema:
             flat["properties"] = {
                 name: self._flatten(part, depth + 1) for name, part in node["properties"].items()
             }
-        if "items" in node and "prefixItems" not in node:
+        if isinstance(node.get("items"), dict) and "prefixItems" not in node:
             flat["items"] = self._flatten(node["items"], depth + 1)
         if node.get("additionalProperties") is False and "patternProperties" not in node:
             flat["closed"] = True
+        if node.get("additionalProperties", False) is not False or "patternProperties" in node:
+            self.has_unnamed_keys |= depth == 0 or bool(node.get("properties"))
         self.is_cut |= isinstance(node.get("additionalProperties"), dict) and bool(
             node["additionalProperties"]
         )
@@ -106,6 +120,7 @@ class PortableSchema:
         """A node for values that match either node, or with `both`, the two at once."""
         key = id(one), id(other), both
         if key not in self._joined:
+            pause()
             joined = self._both(one, other) if both else self._either(one, other)
             self._joined[key] = one, other, joined
         return self._joined[key][2]
@@ -125,14 +140,18 @@ class PortableSchema:
         return joined
 
     def _either(self, one: _Node, other: _Node) -> _Node:
-        if one is other or other.get("type") == ["null"]:
+        if one is other:
             return one
-        if one.get("type") == ["null"]:
-            return other
+        if ["null"] in (one.get("type"), other.get("type")):
+            rest = other if one.get("type") == ["null"] else one
+            types = rest.get("type")
+            return rest if not types or "null" in types else {**rest, "type": [*types, "null"]}
         types = [*one["type"], *other["type"]] if one.get("type") and other.get("type") else []
         joined: _Node = {"type": list(dict.fromkeys(types))}
         if "enum" in one and "enum" in other:
-            joined["enum"] = one["enum"] + [v for v in other["enum"] if v not in one["enum"]]
+            joined["enum"] = list({repr(v): v for v in (*one["enum"], *other["enum"])}.values())
+        elif len(texts := [side for side in (one, other) if _may_be(side, "string")]) == 1:
+            joined["strings"] = texts[0].get("enum") or texts[0].get("strings", ())
         if "description" in one and one["description"] == other.get("description"):
             joined["description"] = one["description"]
         for kind in ("string", "number", "array", "object"):
@@ -172,11 +191,17 @@ class PortableSchema:
     def _write(self, node: _Node) -> JSONSchema:
         if known := self._written.get(id(node)):
             return known[1]
-        kinds = _kinds(node)
+        pause()
+        source = node.get("like", node)
+        typed = source if self._unions else node
+        kinds = _kinds(typed) or _implied_kinds(typed) * self._unions
         written: JSONSchema = {}
         if len(kinds) == 1:
-            written = {"type": kinds[0], **self._typed_keywords(node, kinds[0])}
-        source = node.get("like", node)
+            written = {"type": kinds[0], **self._typed_keywords(typed, kinds[0])}
+        elif kinds and self._unions:
+            written["anyOf"] = [{"type": one, **self._typed_keywords(typed, one)} for one in kinds]
+        if self._unions and "null" in typed.get("type", ()):
+            written["nullable"] = True
         text = node.get("description") or source.get("description")
         if text := " ".join(filter(None, [text, _hint(source, written)])):
             written["description"] = text
@@ -195,7 +220,8 @@ class PortableSchema:
             kept = {k: v for k, v in (("properties", properties), ("required", required)) if v}
             return with_aliases(kept, self._aliases)
         elif kind == "string":
-            if choices := [value for value in kept.pop("enum", ()) if isinstance(value, str)]:
+            values = kept.pop("enum", node.get("strings", ()))
+            if choices := [value for value in values if isinstance(value, str)]:
                 kept["enum"] = choices
             if kept.get("format") != "date-time":
                 kept.pop("format", None)
@@ -223,11 +249,20 @@ def _kinds(node: _Node) -> list[str]:
     return [kind for kind in kinds if kind != "integer" or "number" not in kinds]
 
 
+def one_of(values: list[Any]) -> str:
+    spelled = (json.dumps(value, ensure_ascii=False) for value in values[:_LONGEST_HINT])
+    return shortened(f"One of: {', '.join(spelled)}.", _LONGEST_HINT)
+
+
+def _implied_kinds(node: _Node) -> list[str]:
+    return ["object"] if "properties" in node else ["array"] if "items" in node else []
+
+
 def _hint(node: _Node, written: JSONSchema) -> str:
     """In words, what `node` says and `written` does not."""
     hint = ""
     if "enum" in node and "enum" not in written:
-        hint = "One of: " + ", ".join(json.dumps(v, ensure_ascii=False) for v in node["enum"]) + "."
+        hint = one_of(node["enum"])
     elif "type" not in written and (kinds := _kinds(node) or ["object"] * ("properties" in node)):
         hint = "Type: " + " or ".join(_spelled(node, kind) for kind in kinds) + "."
     elif written.get("type") == "string" and "format" in node and "format" not in written:

@@ -1,8 +1,11 @@
 """Find one's way around a JSON Schema. Schemas share parts, so nothing here changes one."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+from .pacing import pause
+from .pointers import resolve
 
 JSONSchema = dict[str, Any]
 
@@ -14,15 +17,18 @@ NESTING = _BY_NAME | {
     *("items", "prefixItems", "contains", "unevaluatedItems"),
     *("additionalProperties", "propertyNames", "unevaluatedProperties", "contentSchema"),
 }
+_ENCODER = json.JSONEncoder(check_circular=False)
 
 
 def size_of(value: Any) -> int:
     """Bytes as JSON with spaces and ASCII escapes, which no usual way of sending it exceeds."""
-    return len(json.dumps(value))
+    pause()
+    return len(_ENCODER.encode(value))
 
 
 def map_children(node: JSONSchema, change: Callable[[JSONSchema], JSONSchema]) -> JSONSchema:
     """A copy of `node` with `change` applied to each schema directly inside it."""
+    pause()
     copy = dict(node)
     for keyword, value in node.items():
         if keyword not in NESTING:
@@ -50,6 +56,7 @@ def descendants(root: JSONSchema) -> list[JSONSchema]:
     """`root` and every schema written inside it, each once, shallowest first."""
     found, seen = [root], {id(root)}
     for node in found:
+        pause()
         for child in children(node):
             if id(child) not in seen:
                 seen.add(id(child))
@@ -57,6 +64,27 @@ def descendants(root: JSONSchema) -> list[JSONSchema]:
     return found
 
 
+def alternatives(schemas: Iterable[Any], root: JSONSchema) -> list[JSONSchema]:
+    """`schemas` and all that they stand for through references and combinators, each once."""
+    found: dict[int, JSONSchema] = {}
+    nodes = list(schemas)
+    for node in nodes:
+        if isinstance(node, dict) and id(node) not in found:
+            found[id(node)] = node
+            nodes += [part for key in ("anyOf", "oneOf", "allOf") for part in node.get(key, ())]
+            nodes += [resolve(root, node["$ref"])] if "$ref" in node else []
+    return list(found.values())
+
+
 def types_of(node: JSONSchema) -> list[str]:
     declared = node.get("type", [])
     return [declared] if isinstance(declared, str) else list(declared)
+
+
+def takes_null(node: JSONSchema) -> bool:
+    """By its own keywords. A reference or a combinator leaves that to its parts."""
+    if "const" in node or "enum" in node:
+        return None in node.get("enum", [node.get("const")])
+    if "type" in node:
+        return "null" in types_of(node)
+    return node.keys().isdisjoint(("$ref", "anyOf", "oneOf", "allOf"))

@@ -83,7 +83,8 @@ class SearchIndex:
             is_doubtful = max(seen) < _DOUBTFUL_CLOSENESS
         else:
             is_doubtful = len(unknown) >= max(1, len(known))
-        return Found([self._tools[n] for n in ranked], unknown, is_doubtful and not exact)
+        tools = [self._tools[position] for position in ranked]
+        return Found(tools, unknown, not exact and (is_doubtful or not tools))
 
     def _safe_first(self, picks: list[int], request: Request) -> list[int]:
         """A model tends to call the first result, so a deletion stands there only if asked for."""

@@ -7,7 +7,7 @@ import difflib
 import heapq
 import math
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container, Sequence
 
 from ..schemas.pacing import pause

@@ -67,7 +67,7 @@ class Vectors:
             meaning.rows.set_result([self._rows[texts] for texts in tools])
         except _Exiting as error:
             meaning.rows.set_exception(error)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             logger.exception("Search stays by words alone, because the model failed.")
             meaning.rows.set_exception(error)
 

@@ -1,0 +1,64 @@
+"""`call_tool`: a call of any tool that search found, wrapped in a call of this one."""
+
+import json
+from typing import Any, NamedTuple
+
+from ..errors import ArgumentError
+from ..tools.context import ToolContext
+from ..tools.result import ToolResult
+from ..tools.tool import MAX_PAGES, Arguments, Effects, Tool
+from ..tools.toolset import ToolSet
+
+SELECT = {"type": "string", "description": "JMESPath to keep part of the result: items[].name"}
+
+
+class Route(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
+    select: str | None = None
+
+
+class CallTool(Tool):
+    """It never runs. The gateway takes the call that it holds instead."""
+
+    def __init__(self, name: str, registry: ToolSet, *, search: str) -> None:
+        super().__init__(
+            name=name,
+            description=f"Call a tool that {search} found.",
+            input_schema={
+                "type": "object",
+                "properties": {
+                    "name": {"type": "string"},
+                    "arguments": {"type": "object", "additionalProperties": True},
+                    "select": SELECT,
+                    "max_pages": MAX_PAGES,
+                },
+                "required": ["name"],
+                "additionalProperties": False,
+            },
+            # A host that skips its own confirmation for a harmless tool must not skip it for this.
+            effects=Effects(
+                read_only=all(tool.effects.read_only for tool in registry),
+                destructive=any(tool.effects.destructive for tool in registry),
+            ),
+        )
+        self._registry = registry
+        self._search = search
+
+    async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
+        raise TypeError(f"'{self.name}' has to pass through Catalog.route.")
+
+    def unwrap(self, given: Arguments) -> Route:
+        given = {key: value for key, value in given.items() if value not in (None, "")}
+        if isinstance(given.get("arguments"), str):
+            try:
+                given["arguments"] = json.loads(given["arguments"])
+            except (ValueError, RecursionError) as error:
+                raise ArgumentError(f"'arguments' must be a JSON object: {error}.") from None
+        call = self.accept(given)
+        if call["name"] == self.name:
+            raise ArgumentError(f"'name' must be a tool that {self._search} found.")
+        arguments, tool = dict(call.get("arguments", {})), self._registry.get(call["name"])
+        if "max_pages" in call and tool and tool.pages_argument:
+            arguments[tool.pages_argument] = call["max_pages"]
+        return Route(call["name"], arguments, call.get("select"))
