@@ -1,4 +1,4 @@
-"""Generate every document of a corpus, check the result, and print a table.
+"""Generate every document of a corpus, check its tools and their shapes, and print a table.
 
     python -m tests.benchmarks.corpus DIR
 
@@ -11,11 +11,16 @@ import os
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+from tests.benchmarks.crosscheck.arguments import sample
 from tests.support.schema_rules import faults_of, ruff_complaints
+from tests.support.shape_rules import round_trip_faults, shape_faults
 from toolnexus_gen import GenerationError, generate
 from toolnexus_gen.cli.packages import load_registry
+from toolnexus_runtime.catalog import SHAPES, Catalog, CatalogOptions
+from toolnexus_runtime.errors import ArgumentError
 
 SHARED_INDEX = Path(__file__).parents[3] / "shared" / "corpus.tsv"
 
@@ -34,6 +39,30 @@ def documents(corpus):
     return [(path, corpus, None) for path in sorted(files)]
 
 
+def valid_samples(tool):
+    """Few arguments, many arguments, and null for all that take it."""
+    few, many = (sample(tool.input_schema, everything) for everything in (False, True))
+    arguments = tool.input_schema["properties"]
+    nulls = {name: None for name, schema in arguments.items() if "null" in schema.get("type", "")}
+    for given in (few, many, *[few | nulls] * bool(nulls)):
+        with suppress(ArgumentError):
+            tool.accept(given)
+            yield given
+
+
+def provider_faults(registry):
+    """Each tool in every shape, and calls that are written against those that change its schema."""
+    catalog = Catalog(registry, CatalogOptions(schemas="portable"))
+    for tool, listed in zip(catalog.listed_tools(), catalog.listing(), strict=True):
+        samples = list(valid_samples(tool)) if tool.name in registry else []
+        shapes = {shape: catalog.shaped(tool, shape) for shape in SHAPES} | {"portable": listed}
+        for shape, shaped in shapes.items():
+            faults = list(shape_faults(shaped, shape))
+            for given in samples if shape in ("openai-strict", "gemini", "portable") else ():
+                faults += round_trip_faults(catalog, tool, shaped, given)
+            yield from (f"{tool.name} as {shape}: {fault}" for fault in dict.fromkeys(faults))
+
+
 def examine(path, ref_root, expected, output):
     """The table's row, and the faults found."""
     started = time.process_time()
@@ -44,6 +73,7 @@ def examine(path, ref_root, expected, output):
     seconds = time.process_time() - started
     registry = load_registry([str(output)])
     faults = [f"{tool.name}: {fault}" for tool in registry for fault in faults_of(tool)]
+    faults += provider_faults(registry)
     if expected not in (None, len(registry)):
         faults.append(f"{len(registry)} tools for {expected} operations")
     faults += ruff_complaints(output).splitlines()

@@ -19,6 +19,8 @@ from ..tools.toolset import ToolSet
 from .threads import in_thread
 
 _MOST_NAMES_OFFERED = 60
+# As an escaped surrogate pair.
+_MOST_BYTES_FOR_A_CHARACTER = 12
 
 
 def facts_of(tool: Tool) -> dict[str, Any]:
@@ -76,10 +78,13 @@ class DescribeTool(Tool):
             answer["description"] = shortened(plain(tool.description), self._max_chars // 2)
             answer |= facts_of(tool)
             key, schema = "input_schema", tool.offered_schema
-        text = compact({**answer, key: schema})
-        if len(text) <= self._max_chars:
-            return ToolResult(text)
-        fitted = Fitter().fit(schema, self._max_chars - size_of({**answer, key: {}})).schema
+        # Measured in pieces first, because writing out a huge schema holds the GIL throughout.
+        fitter = Fitter(inlined=True)
+        if fitter.size(schema) <= _MOST_BYTES_FOR_A_CHARACTER * self._max_chars:
+            text = compact({**answer, key: schema})
+            if len(text) <= self._max_chars:
+                return ToolResult(text)
+        fitted = fitter.fit(schema, self._max_chars - size_of({**answer, key: {}})).schema
         note = (
             "This schema is too large to show at once, so it lacks some descriptions or deeper "
             f"levels. Call {self.name} with the `path` of the part that you need."

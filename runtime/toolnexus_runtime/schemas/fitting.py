@@ -34,7 +34,7 @@ class Fitter:
 
     def __init__(self, *, inlined: bool = False, brief: bool = False) -> None:
         self._is_inlined, self._is_brief = inlined, brief
-        self._size = self._shared_size if inlined else size_of
+        self.size = self._shared_size if inlined else self._written_size
         # Each entry holds its key's object, so that no other object can be given the same id.
         self._reworded: dict[tuple[int, int, bool], tuple[JSONSchema, JSONSchema]] = {}
         self._sizes: dict[int, tuple[JSONSchema, int]] = {}
@@ -42,12 +42,12 @@ class Fitter:
     def fit(self, schema: JSONSchema, budget: int) -> Fitted:
         most = _BRIEF_PROSE if self._is_brief else (_UNLIMITED, _UNLIMITED)
         whole = self._with_prose(schema, *most)
-        if self._size(whole) <= budget:
+        if self.size(whole) <= budget:
             return Fitted(whole, self._is_brief and whole is not schema)
         bare = self._with_prose(schema, 0, 0)
-        if self._size(bare) <= budget:
+        if self.size(bare) <= budget:
             attempts = (self._with_prose(schema, *one) for one in _PROSE_LIMITS if one < most)
-            return Fitted(next((s for s in attempts if self._size(s) <= budget), bare), True)
+            return Fitted(next((s for s in attempts if self.size(s) <= budget), bare), True)
         # Structure has to go anyway, and a line on each argument is worth more than its depths.
         attempts = (self._with_prose(schema, limit, 0) for limit in (min(160, most[0]), 60))
         brief = next((s for s in attempts if top_level_size(s) <= budget // 2), bare)
@@ -81,6 +81,18 @@ class Fitter:
             reworded = {key: value for key, value in reworded.items() if key not in dropped}
         self._reworded[id(node), limit, is_brief] = node, reworded
         return reworded
+
+    def _written_size(self, schema: JSONSchema) -> int:
+        """Definitions are measured once each, since many tools may carry the same hundreds."""
+        if not (definitions := schema.get("$defs")):
+            return size_of(schema)
+        inner = sum(map(self._definition_size, definitions.values())) - len(definitions)
+        return size_of({**schema, "$defs": dict.fromkeys(definitions, 0)}) + inner
+
+    def _definition_size(self, node: Any) -> int:
+        if id(node) not in self._sizes:
+            self._sizes[id(node)] = node, size_of(node)
+        return self._sizes[id(node)][1]
 
     def _shared_size(self, node: Any) -> int:
         if known := self._sizes.get(id(node)):

@@ -13,7 +13,7 @@ from .aliases import with_aliases
 from .pacing import pause
 from .pointers import resolve
 from .prose import shortened
-from .walk import JSONSchema, types_of
+from .walk import JSONSchema, kinds_of, types_of
 
 _DEEPEST = 10
 _MOST_REFERENCES_DEEP = 40
@@ -194,7 +194,7 @@ class PortableSchema:
         pause()
         source = node.get("like", node)
         typed = source if self._unions else node
-        kinds = _kinds(typed) or _implied_kinds(typed) * self._unions
+        kinds = _kinds({"type": kinds_of(typed)} if self._unions else typed)
         written: JSONSchema = {}
         if len(kinds) == 1:
             written = {"type": kinds[0], **self._typed_keywords(typed, kinds[0])}
@@ -217,6 +217,7 @@ class PortableSchema:
         elif kind == "object":
             properties = {k: self._write(v) for k, v in kept.get("properties", {}).items()}
             required = [name for name in kept.get("required", ()) if name in properties]
+            self.has_unnamed_keys |= len(required) < len(kept.get("required", ()))
             kept = {k: v for k, v in (("properties", properties), ("required", required)) if v}
             return with_aliases(kept, self._aliases)
         elif kind == "string":
@@ -252,10 +253,6 @@ def _kinds(node: _Node) -> list[str]:
 def one_of(values: list[Any]) -> str:
     spelled = (json.dumps(value, ensure_ascii=False) for value in values[:_LONGEST_HINT])
     return shortened(f"One of: {', '.join(spelled)}.", _LONGEST_HINT)
-
-
-def _implied_kinds(node: _Node) -> list[str]:
-    return ["object"] if "properties" in node else ["array"] if "items" in node else []
 
 
 def _hint(node: _Node, written: JSONSchema) -> str:

@@ -2,11 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, Literal
 
 from ..errors import ArgumentError
 from .aliases import all_aliases
-from .walk import JSONSchema, alternatives, takes_null
+from .walk import JSONSchema, alternatives, descendants, kinds_of, takes_null
+
+# Which nulls for optional properties stand for "not given".
+_Nulls = Literal["none", "invalid", "all"]
+
+_KIND_OF_OPENING = {"{": "object", "[": "array"}
+_CONTAINERS = (dict, list)
 
 
 def overflow_key(schema: JSONSchema, *, strict: bool) -> str:
@@ -29,114 +36,137 @@ class Restorer:
         self._overflow = overflow_key(schema, strict=False)
         self._strict_overflow = overflow_key(schema, strict=True)
         self._originals = {alias: name for name, alias in all_aliases(schema).items()}
+        # Validation parses JSON text only where text is invalid, and these may let anything pass.
+        self._parses_text = any(map(_may_pass_text, descendants(schema)))
 
     def restored(self, given: dict[str, Any]) -> dict[str, Any]:
         """It may change `given` itself, but nothing inside it. Raises `ArgumentError`."""
-        try:
-            return self._restored(given)
-        except RecursionError:
-            raise ArgumentError("Invalid arguments: they are nested too deeply.") from None
-
-    def _restored(self, given: dict[str, Any]) -> dict[str, Any]:
         is_marked = self._strict_overflow in given
         key = self._strict_overflow if is_marked else self._overflow
         more = given.pop(key, None)
-        # A schema that has no use for the mark takes null nowhere, so a null can only be strict
-        # mode's "not given". In any other call it stays, for validation to explain.
-        drops_null = is_marked or len(given) >= self._count
-        if (drops_null or self._originals) and _holds(given, self._originals, drops_null):
-            given = _Walk(self._schema, self._originals, drops_null, is_marked).run(given)
-        if more is None or more == "":
+        # A schema that has no use for the mark takes null nowhere, so in a call with every
+        # argument a null is strict mode's. In any other call it stays, for validation to explain.
+        nulls: _Nulls = "all" if is_marked else "invalid" if len(given) >= self._count else "none"
+        try:
+            given = self._walked(given, nulls)
+            if more is None or more == "":
+                return given
+            return _merged(given, self._walked(_as_object(key, more), "none"))
+        except RecursionError:
+            raise ArgumentError("Invalid arguments: they are nested too deeply.") from None
+
+    def _walked(self, given: dict[str, Any], nulls: _Nulls) -> dict[str, Any]:
+        if not self._may_change(given, nulls != "none"):
             return given
-        more = _as_object(key, more)
-        if self._originals:
-            more = _Walk(self._schema, self._originals, False, False).run(more)
-        return _merged(given, more)
+        return _Walk(self._originals, nulls).members(given, _Place([self._schema], self._schema))
+
+    def _may_change(self, given: dict[str, Any], drops_null: bool) -> bool:
+        """A look that costs far less than the walk, which most calls then do without."""
+        aliases, parses_text = self._originals.keys(), self._parses_text
+        containers: list[Any] = [given] if drops_null or aliases or parses_text else []
+        for one in containers:
+            if isinstance(one, dict):
+                if aliases and not aliases.isdisjoint(one):
+                    return True
+                one = one.values()
+            for item in one:
+                if isinstance(item, str):
+                    if parses_text and item[:1] in _KIND_OF_OPENING:
+                        return True
+                elif item is None and drops_null:
+                    return True
+                elif isinstance(item, _CONTAINERS):
+                    containers.append(item)
+        return False
 
 
 class _Place:
     """All that a schema says of one place in a value."""
 
     def __init__(self, schemas: list[Any], root: JSONSchema) -> None:
-        self.options = alternatives(schemas, root)
+        self.options = options = alternatives(schemas, root)
+        self.names = {name for option in options for name in option.get("properties", ())}
+        self.kinds = {kind for option in options for kind in kinds_of(option)}
+        self.takes_null = any(map(takes_null, options))
+        self._is_union = len(schemas) > 1 or any("anyOf" in o or "oneOf" in o for o in options)
         self._root = root
         self._inner: dict[str | None, _Place] = {}
 
     def inner(self, name: str | None) -> "_Place":
         """The place of a property, or with None of a list's items."""
         if name not in self._inner:
-            if name is None:
-                parts = [option.get("items") for option in self.options]
-            else:
-                parts = [option.get("properties", {}).get(name) for option in self.options]
-            self._inner[name] = _Place(parts, self._root)
+            parts = [
+                option.get("items") if name is None else option.get("properties", {}).get(name)
+                for option in self.options
+            ]
+            self._inner[name] = _Place([part for part in parts if part is not None], self._root)
         return self._inner[name]
 
-    def names(self, name: str) -> bool:
-        return any(name in option.get("properties", ()) for option in self.options)
-
-    def requires(self, name: str, beside: set[str]) -> bool:
-        """Whether an alternative that has room for the keys `beside` needs this one too."""
-        parts = (option for option in self.options if name in option.get("required", ()))
-        is_union = any("anyOf" in option or "oneOf" in option for option in self.options)
-        return any(not is_union or beside <= part.get("properties", {}).keys() for part in parts)
-
-    @property
-    def takes_null(self) -> bool:
-        return any(map(takes_null, self.options))
+    def required(self, given: dict[str, Any]) -> set[str]:
+        """What an object with these members must have, whichever alternative it is meant as."""
+        if not self._is_union:
+            return {name for option in self.options for name in option.get("required", ())}
+        needs = [set(option.get("required", ())) for option in self.options if _fits(given, option)]
+        return set.intersection(*needs) if needs else set()
 
 
 class _Walk:
-    def __init__(
-        self, root: JSONSchema, originals: Mapping[str, str], drops_null: bool, is_marked: bool
-    ) -> None:
-        self._top = _Place([root], root)
+    def __init__(self, originals: Mapping[str, str], nulls: _Nulls) -> None:
         self._originals = originals
-        self._drops_null = drops_null
-        self._is_marked = is_marked
+        self._nulls = nulls
 
-    def run(self, given: dict[str, Any]) -> dict[str, Any]:
-        return self._object(given, self._top)
-
-    def _value(self, value: Any, place: _Place) -> Any:
-        if isinstance(value, list) and place.options:
-            return [self._value(item, place.inner(None)) for item in value]
-        return self._object(value, place) if isinstance(value, dict) and place.options else value
-
-    def _object(self, value: dict[str, Any], place: _Place) -> dict[str, Any]:
+    def members(self, value: dict[str, Any], place: _Place) -> dict[str, Any]:
         result = {}
         for key, item in value.items():
             name = self._originals.get(key, key)
-            name = name if name not in value and place.names(name) else key
-            is_nested = isinstance(item, dict | list) and place.names(name)
-            result[name] = self._value(item, place.inner(name)) if is_nested else item
-        if not self._drops_null or None not in result.values():
+            name = name if name not in value and name in place.names else key
+            result[name] = self._value(item, place.inner(name)) if name in place.names else item
+        if self._nulls == "none" or None not in result.values():
             return result
-        beside = {name for name, item in result.items() if item is not None}
+        required = place.required(result)
         return {
             name: item
             for name, item in result.items()
-            if item is not None or not self._means_not_given(name, place, beside)
+            if item is not None
+            or name not in place.names
+            or name in required
+            or (self._nulls == "invalid" and place.inner(name).takes_null)
         }
 
-    def _means_not_given(self, name: str, place: _Place, beside: set[str]) -> bool:
-        if not place.names(name):
-            return False
-        if not place.inner(name).takes_null:
-            return self._is_marked or not place.requires(name, beside)
-        return self._is_marked and not place.requires(name, beside)
+    def _value(self, value: Any, place: _Place) -> Any:
+        if isinstance(value, str):
+            if _KIND_OF_OPENING.get(value[:1]) in place.kinds and "string" not in place.kinds:
+                with suppress(ValueError):
+                    return json.loads(value)
+        elif isinstance(value, list) and place.options:
+            return [self._value(item, place.inner(None)) for item in value]
+        elif isinstance(value, dict) and place.options:
+            return self.members(value, place)
+        return value
 
 
-def _holds(value: Any, keys: Mapping[str, str], null: bool) -> bool:
-    """Whether an object anywhere in `value` has one of these keys, or with `null` a null."""
-    containers = [value]
-    for one in containers:
-        if isinstance(one, dict):
-            if (null and None in one.values()) or (keys and not keys.keys().isdisjoint(one)):
-                return True
-            one = one.values()
-        containers += [item for item in one if isinstance(item, dict | list)]
-    return False
+def _may_pass_text(node: JSONSchema) -> bool:
+    branches = [*node.get("anyOf", ()), *node.get("oneOf", ())]
+    is_union = sum(branch != {"type": "null"} for branch in branches) > 1
+    return is_union or ("type" not in node and ("properties" in node or "items" in node))
+
+
+def _fits(given: dict[str, Any], option: JSONSchema) -> bool:
+    """Whether this alternative names every member that is not null, and allows its value."""
+    properties = option.get("properties")
+    if not properties or not given.keys() >= set(option.get("required", ())):
+        return False
+    return all(
+        name in properties and item in _choices(properties[name], [item])
+        for name, item in given.items()
+        if item is not None
+    )
+
+
+def _choices(node: Any, otherwise: list[Any]) -> list[Any]:
+    if not isinstance(node, dict):
+        return otherwise
+    return [node["const"]] if "const" in node else node.get("enum", otherwise)
 
 
 def _as_object(key: str, more: Any) -> dict[str, Any]:

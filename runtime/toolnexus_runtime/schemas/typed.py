@@ -1,7 +1,7 @@
 """Finish a portable schema for providers that want a type on every node, or OpenAI's strict mode.
 
-Neither can describe an object whose keys are free, so such a value is asked for as JSON text,
-which validation parses. What still cannot be written is left to an argument that the caller adds.
+Neither can describe an object whose keys are free, so such a value is asked for as JSON text.
+What still cannot be written is left to one further argument. `restoring.py` undoes both.
 """
 
 import json

@@ -88,3 +88,9 @@ def takes_null(node: JSONSchema) -> bool:
     if "type" in node:
         return "null" in types_of(node)
     return node.keys().isdisjoint(("$ref", "anyOf", "oneOf", "allOf"))
+
+
+def kinds_of(node: JSONSchema) -> list[str]:
+    """Its types, or else the one that it is evidently meant for."""
+    implied = ["object"] if "properties" in node else ["array"] if "items" in node else []
+    return types_of(node) or implied
