@@ -16,7 +16,8 @@ from ..tools.tool import Arguments, Tool
 from ..tools.toolset import ToolSet
 from .call_tool import SELECT, CallTool, Route
 from .describe_tool import DescribeTool
-from .listing import SCHEMA_BUDGET, SchemaWriter, annotations_of, crowding_advice, provider_shape
+from .listing import SCHEMA_BUDGET, Shaper, annotations_of, crowding_advice
+from .schema_writer import SchemaWriter
 from .search_tool import SearchTools
 from .threads import Once
 
@@ -74,8 +75,8 @@ class _Listing(NamedTuple):
 class Catalog:
     """Make one for each subset of tools that callers have. It shows nothing outside `registry`.
 
-    Any thread may use it. The first `listing()` and each `shaped()` can take long, so a server
-    calls those off its event loop.
+    Any thread may use it. The first `listing()` and a tool's first `shaped()` can take long, so a
+    server calls those off its event loop.
 
     builtins: the tools that the server answers itself, which are listed last.
     """
@@ -100,6 +101,7 @@ class Catalog:
         if self.options.search:
             self._search = SearchTools(search, registry, self._index, describe=describe, call=call)
             self._call = CallTool(call, registry, search=search)
+        self._shaper = Shaper(self.options.schema_budget)
         self._listing = Once(self._list)
         self._by_alias = Once(self._aliased)
         self._restorers: dict[str, Restorer] = {}
@@ -128,8 +130,8 @@ class Catalog:
         return self._describe if is_offered else None
 
     def shaped(self, tool: Tool, provider: str) -> dict[str, Any]:
-        """One tool as a model provider takes it in a request."""
-        return provider_shape(tool, provider, self.options.schema_budget)
+        """One tool as a model provider takes it in a request. Its schema is shared."""
+        return self._shaper.shaped(tool, provider)
 
     def crowding_advice(self) -> str | None:
         advice = crowding_advice(len(self.listing()))

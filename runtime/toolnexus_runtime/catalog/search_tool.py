@@ -13,7 +13,7 @@ from ..tools.result import ToolResult
 from ..tools.tool import Arguments, Effects, Tool
 from ..tools.toolset import ToolSet
 from .describe_tool import facts_of
-from .listing import SchemaWriter
+from .schema_writer import SchemaWriter
 from .threads import Once, in_thread
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 # Not the loop's own pool, where a queue of searches would hold up every look-up of a host's name.
-_POOL = ThreadPoolExecutor(4, "toolnexus-catalog")
+# More threads would only give the loop more rivals for the GIL.
+_POOL = ThreadPoolExecutor(2, "toolnexus-catalog")
 
 
 async def in_thread(work: Callable[[], T]) -> T:

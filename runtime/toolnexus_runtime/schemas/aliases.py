@@ -15,7 +15,7 @@ _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 def all_aliases(schema: JSONSchema) -> dict[str, str]:
     """A new name for each property that needs one, distinct from every other in the schema."""
-    return _aliases(name for node in descendants(schema) for name in node.get("properties", ()))
+    return aliases_in(descendants(schema))
 
 
 def argument_aliases(schema: JSONSchema) -> dict[str, str]:
@@ -38,8 +38,8 @@ def _stem(name: str) -> str:
     return stem if _PORTABLE_KEY.fullmatch(stem) else f"_{stem}"
 
 
-def _aliases(names: Iterable[str]) -> dict[str, str]:
-    taken = set(names)
+def aliases_in(nodes: Iterable[JSONSchema]) -> dict[str, str]:
+    taken = {name for node in nodes for name in node.get("properties", ())}
     # `$select` must not become the argument that a server adds for JMESPath.
     taken.add("select")
     aliases = {}

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from ..errors import ArgumentError
-from .aliases import all_aliases
-from .walk import JSONSchema, alternatives, descendants, kinds_of, takes_null
+from .aliases import aliases_in
+from .walk import NESTING, JSONSchema, alternatives, descendants, kinds_of, takes_null
 
 # Which nulls for optional properties stand for "not given".
 _Nulls = Literal["none", "invalid", "all"]
@@ -35,9 +35,10 @@ class Restorer:
         self._count = len(schema.get("properties", ()))
         self._overflow = overflow_key(schema, strict=False)
         self._strict_overflow = overflow_key(schema, strict=True)
-        self._originals = {alias: name for name, alias in all_aliases(schema).items()}
+        nodes = [node for node in descendants(schema) if not NESTING.isdisjoint(node)]
+        self._originals = {alias: name for name, alias in aliases_in(nodes).items()}
         # Validation parses JSON text only where text is invalid, and these may let anything pass.
-        self._parses_text = any(map(_may_pass_text, descendants(schema)))
+        self._parses_text = any(map(_may_pass_text, nodes))
 
     def restored(self, given: dict[str, Any]) -> dict[str, Any]:
         """It may change `given` itself, but nothing inside it. Raises `ArgumentError`."""

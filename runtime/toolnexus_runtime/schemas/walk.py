@@ -56,6 +56,8 @@ def descendants(root: JSONSchema) -> list[JSONSchema]:
     """`root` and every schema written inside it, each once, shallowest first."""
     found, seen = [root], {id(root)}
     for node in found:
+        if NESTING.isdisjoint(node):
+            continue
         pause()
         for child in children(node):
             if id(child) not in seen:
