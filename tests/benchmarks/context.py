@@ -3,9 +3,10 @@
     python -m tests.benchmarks.context CORPUS RESTBENCH
 
 CORPUS is a folder of OpenAPI documents. RESTBENCH holds spotify.json and spotify_oas.json.
-Exits 1 if a target is missed.
+Exits 1 if a target is missed. Search is measured with and without the model, which is fetched once.
 """
 
+import asyncio
 import copy
 import gc
 import json
@@ -23,13 +24,19 @@ from toolnexus_gen import generate
 from toolnexus_gen.cli.packages import load_registry
 from toolnexus_runtime import Registry, ToolResult
 from toolnexus_runtime.catalog import Catalog, CatalogOptions, present
+from toolnexus_runtime.gateway.principal import LOCAL_CALLER
+from toolnexus_runtime.search.model import load_model
+from toolnexus_runtime.service import Service
 
 BUDGET = CatalogOptions().schema_budget
+TICK_SECONDS = 0.002
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-# Document: the target for its listing, and FastMCP 4.2.10's.
+# Document: the target for its listing, if it has one, and FastMCP 4.2.10's.
 LISTINGS = {
     "github-rest": (1_000_000, "7.0 MB; 1.05 MB without output schemas"),
-    "netbox-api": (2_800_000, "2.84 MB without output schemas"),
+    "netbox-api": (1_700_000, "2.84 MB without output schemas"),
+    "kubernetes-api": (None, ""),
+    "stripe-api": (None, ""),
 }
 
 
@@ -78,6 +85,14 @@ def listing(registry, **options):
     return Catalog(registry, CatalogOptions(**options)).listing()
 
 
+def served_listing(registry, semantic):
+    """With every tool that a server can add."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"search": True, "semantic": semantic, "scripts": True}
+        service = Service(registry, {**options, "approvals": Path(folder, "store")}, rest=True)
+        return service.catalog(LOCAL_CALLER).listing()
+
+
 def timed(action, *arguments):
     start = time.process_time()
     result = action(*arguments)
@@ -92,8 +107,10 @@ def report_listings(report, apis):
         label = f"tools/list of {name}, {len(apis[name]):,} tools (bytes)"
         report.row(label, wire_size({"tools": tools}), most=target, peer=peer)
         report.row("  time to build it (ms)", milliseconds, form=".0f")
-    largest = max(wire_size({"tools": listing(api, search=True)}) for api in apis.values())
-    report.row(f"Largest tools/list with --search, {len(apis)} APIs (bytes)", largest, most=4000)
+    for semantic in (False, True):
+        sizes = [wire_size({"tools": served_listing(api, semantic)}) for api in apis.values()]
+        label = f"Largest tools/list, --search --scripts{' --semantic' * semantic} (bytes)"
+        report.row(label, max(sizes), most=4000)
     for schemas in ("declared", "portable"):
         sizes = [
             wire_size(tool["inputSchema"])
@@ -123,65 +140,112 @@ def others(apis, count, without=()):
         yield tool
 
 
-def index_of(tools):
-    return Catalog(Registry(tools), CatalogOptions(search=True)).own_tool("search_tools").index
+def search_tool(tools, semantic):
+    """`search_tools`, once it has everything that it prepares in the background."""
+    options = CatalogOptions(search=True, semantic=semantic)
+    tool = Catalog(Registry(tools), options).own_tool("search_tools")
+    if meaning := tool.index.get().meaning:
+        meaning.rows.result()
+    return tool
 
 
 def route(text):
     return re.sub(r"\{.*?\}", "{}", text.strip())
 
 
-def recall(index, api, requests, limit):
-    endpoints = {route(f"{tool.method} {tool.path}"): tool.name for tool in api}
-    shares = []
+def scores(tools, api, requests, semantic):
+    """For each request: the share of its steps in the first five, and a wrong deletion first."""
+    index = search_tool(tools, semantic).index.get()
     for query, solution in requests:
-        needed = {endpoints[step] for step in set(map(route, solution)) & endpoints.keys()}
-        found = {tool.name for tool in index.search(query, limit)}
-        shares.append(len(needed & found) / len(needed))
-    return statistics.mean(shares)
+        choices = (step.split(" | ") for step in set(map(route, solution)))
+        steps = [
+            {tool.name for tool in api if route(f"{tool.method} {tool.path}") in routes}
+            for routes in choices
+        ]
+        steps = list(filter(None, steps))
+        found = index.search(query, 5)
+        names = {tool.name for tool in found}
+        is_wrong = any(
+            tool.effects.destructive and tool.name not in set().union(*steps) for tool in found[:1]
+        )
+        yield statistics.mean(not names.isdisjoint(step) for step in steps), is_wrong
 
 
-def report_other_apis(report, apis):
+def report_recall(report, label, results, least=None, most_wrong=None, peer=""):
+    recall, wrong = (statistics.mean(column) for column in zip(*results, strict=True))
+    report.row(f"Recall@5 on {label}", recall, least=least, peer=peer, form=".3f")
+    report.row("  a wrong deletion first", wrong, most=most_wrong, form=".3f")
+
+
+def report_our_requests(report, apis, semantic):
     for file in sorted(Path(__file__).with_name("requests").glob("*.toml")):
         sets = tomllib.loads(file.read_text(encoding="utf-8"))
-        shares = {
-            name: recall(index_of(apis[name]), apis[name], requests.items(), 5)
+        by_api = {
+            name: list(scores(apis[name], apis[name], requests.items(), semantic))
             for name, requests in sets.items()
             if name in apis
         }
-        if shares:
-            label = f"Recall@5 on our {file.stem} requests, mean of {len(shares)} APIs"
-            report.row(label, statistics.mean(shares.values()), form=".3f")
-        for name, share in shares.items():
-            report.row(f"  {name}", share, form=".3f")
+        if results := [one for found in by_api.values() for one in found]:
+            least = 0.85 if semantic and file.stem == "short-held-out" else None
+            label = f"{file.stem}, {len(results)} requests for {len(by_api)} APIs"
+            report_recall(report, label, results, least, most_wrong=0.02)
+        for name, found in by_api.items() if file.stem.endswith("held-out") else ():
+            report.row(f"  {name}", statistics.mean(share for share, _ in found), form=".3f")
 
 
-def report_search(report, apis, spotify, requests):
-    alone = index_of(spotify)
-    label = f"Recall@5 on RestBench Spotify, {len(requests)} requests"
-    report.row(label, recall(alone, spotify, requests, 5), least=0.7, peer="0.604", form=".3f")
-    report.row("Recall@10", recall(alone, spotify, requests, 10), peer="0.773", form=".3f")
-    rest = [api for name, api in apis.items() if "spotify" not in name]
-    mixed = index_of([*others(rest, 2000, spotify.names()), *spotify])
-    report.row("Recall@5 among 2,000 other tools", recall(mixed, spotify, requests, 5), form=".3f")
+def report_spotify(report, rest, spotify, requests, semantic):
+    alone = list(scores(spotify, spotify, requests, semantic))
+    label = f"RestBench Spotify, {len(requests)} requests"
+    report_recall(report, label, alone, least=0.78, most_wrong=0.02, peer="0.604")
+    mixed = [*others(rest, 2000, spotify.names()), *spotify]
+    results = list(scores(mixed, spotify, requests, semantic))
+    report_recall(report, "the same among 2,000 other tools", results)
 
-    tools = [*others(rest, 5000 - len(spotify), spotify.names()), *spotify]
-    large, milliseconds = timed(index_of, tools)
-    report.row("Time to index 5,000 tools (ms)", milliseconds, form=".0f")
+
+async def report_speed(report, tools, queries, semantic):
+    """Whole calls of `search_tools`, each once, so that no result has been written before."""
+    search, longest_wait = search_tool(tools, semantic), 0.0
     gc.freeze()
+    times = []
+    for query in queries:
+        start = time.process_time()
+        answer = asyncio.create_task(search.execute({"query": query}))
+        while not answer.done():
+            asleep = time.perf_counter()
+            await asyncio.wait([answer], timeout=TICK_SECONDS)
+            longest_wait = max(longest_wait, time.perf_counter() - asleep - TICK_SECONDS)
+        assert not answer.result().is_error
+        times.append((time.process_time() - start) * 1000)
+    label = f"A search over {len(tools):,} tools, median of {len(queries)} (CPU ms)"
+    report.row(label, statistics.median(times), form=".1f")
+    report.row("  the 95th percentile", statistics.quantiles(times, n=20)[-1], most=50, form=".1f")
+    report.row("  the slowest", max(times), form=".1f")
+    label = "  the event loop's longest wait meanwhile (ms)"
+    report.row(label, longest_wait * 1000, most=100, form=".1f")
+
+
+def report_search(report, apis, spotify, requests, semantic):
+    print(f"\nWith --search{' --semantic' * semantic}")
+    rest = [api for name, api in apis.items() if "spotify" not in name]
+    tools = [*others(rest, 10_000 - len(spotify), spotify.names()), *spotify]
+    _, milliseconds = timed(search_tool, tools, semantic)
+    label = "make its vectors, or read them from disk" if semantic else "index 10,000 tools"
+    report.row(f"Time to {label} (CPU s)", milliseconds / 1000, form=".1f")
     queries = [query for query, _ in requests]
     queries += [tool.description.partition("\n")[0] for tool in tools[::50]]
-    times = [statistics.median(timed(large.search, q, 5)[1] for _ in range(3)) for q in queries]
-    label = f"A search over them, median of {len(queries)} queries (ms)"
-    report.row(label, statistics.median(times), most=10, form=".1f")
-    report.row("  the 95th percentile (ms)", statistics.quantiles(times, n=20)[-1], form=".1f")
-    report.row("  the slowest (ms)", max(times), form=".1f")
+    asyncio.run(report_speed(report, tools, queries, semantic))
+    report_spotify(report, rest, spotify, requests, semantic)
+    report_our_requests(report, apis, semantic)
 
 
 @click.command(help=__doc__)
 @click.argument("corpus", type=FOLDER)
 @click.argument("restbench", type=FOLDER)
 def main(corpus, restbench):
+    try:
+        load_model()
+    except ValueError as error:
+        raise click.ClickException(str(error)) from None
     entries = json.loads((restbench / "spotify.json").read_text(encoding="utf-8"))
     requests = [(entry["query"], entry["solution"]) for entry in entries]
     with tempfile.TemporaryDirectory() as folder:
@@ -191,8 +255,8 @@ def main(corpus, restbench):
     report = Report()
     report_listings(report, apis)
     report_result(report)
-    report_search(report, apis, spotify, requests)
-    report_other_apis(report, apis)
+    for semantic in (False, True):
+        report_search(report, apis, spotify, requests, semantic)
     raise SystemExit(report.missed)
 
 

@@ -1,20 +1,34 @@
-"""Where search and descriptions are worked out, so that the event loop goes on meanwhile."""
+"""Where search and descriptions are worked out, so that the event loop goes on meanwhile.
 
-import asyncio
+The generator imports the catalog too, so asyncio and its kin load only when they are used.
+"""
+
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 T = TypeVar("T")
 
-# Not the loop's own pool, where a queue of searches would hold up every look-up of a host's name.
-# More threads would only give the loop more rivals for the GIL.
-_POOL = ThreadPoolExecutor(2, "toolnexus-catalog")
+# More would only give the event loop more rivals for the GIL.
+_THREADS = 2
+
+
+@cache
+def _pool() -> "Executor":
+    """Not the loop's own, where a queue of searches would hold up the look-up of a host's name."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_THREADS, "toolnexus-catalog")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    return await asyncio.wrap_future(_POOL.submit(work))
+    import asyncio
+
+    return await asyncio.wrap_future(_pool().submit(work))
 
 
 class Once(Generic[T]):
@@ -24,6 +38,8 @@ class Once(Generic[T]):
     """
 
     def __init__(self, make: Callable[[], T]) -> None:
+        from concurrent.futures import Future
+
         self._make = make
         self._claim = threading.Lock()
         self._value: Future[T] = Future()
@@ -46,6 +62,8 @@ class Once(Generic[T]):
 
     async def wait(self) -> T:
         """Like `get`, but neither the event loop nor a thread of the pool waits."""
+        import asyncio
+
         self.start()
         return self._value.result() if self.is_made else await asyncio.wrap_future(self._value)
 

@@ -34,10 +34,12 @@ class Fitter:
 
     def __init__(self, *, inlined: bool = False, brief: bool = False) -> None:
         self._is_inlined, self._is_brief = inlined, brief
-        self.size = self._shared_size if inlined else self._written_size
         # Each entry holds its key's object, so that no other object can be given the same id.
         self._reworded: dict[tuple[int, int, bool], tuple[JSONSchema, JSONSchema]] = {}
         self._sizes: dict[int, tuple[JSONSchema, int]] = {}
+
+    def size(self, schema: JSONSchema) -> int:
+        return self._shared_size(schema) if self._is_inlined else self._written_size(schema)
 
     def fit(self, schema: JSONSchema, budget: int) -> Fitted:
         most = _BRIEF_PROSE if self._is_brief else (_UNLIMITED, _UNLIMITED)

@@ -54,7 +54,8 @@ class PortableSchema:
     ) -> None:
         self.is_cut = False
         # Whether an object takes other keys beside those that it names.
-        self.has_unnamed_keys = False
+        is_closed = declared.get("additionalProperties") is False
+        self.has_unnamed_keys = not is_closed and not declared.get("properties")
         self._unions = unions
         self._root = declared
         self._aliases = aliases

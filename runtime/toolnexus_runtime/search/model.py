@@ -57,12 +57,15 @@ class Model:
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
 
-@cache
 def load_model(folder: str | None = None) -> Model:
     """The model in `folder`, or else the pinned one, which is fetched once. Raises `ValueError`."""
     for module in ("numpy", "onnxruntime", "tokenizers", "huggingface_hub"):
         require_extra("semantic", module, "Search by meaning")
-    root = _fetched() if folder is None else Path(folder)
+    return _load(Path(folder) if folder else _fetched())
+
+
+@cache
+def _load(root: Path) -> Model:
     weights = next((root / name for name in WEIGHTS if (root / name).is_file()), None)
     if weights is None or not (root / TOKENIZER).is_file():
         raise ValueError(f"The model's folder {root} must hold {TOKENIZER} and {WEIGHTS[0]}.")
@@ -73,6 +76,7 @@ def load_model(folder: str | None = None) -> Model:
         raise ValueError(f"The model in {root} cannot be used: {_reason(error)}") from None
 
 
+@cache
 def _fetched() -> Path:
     from huggingface_hub import hf_hub_download
 
