@@ -80,7 +80,7 @@ class SchemaWriter:
 
     def _typed(self, tool: Tool, source: _Source) -> Fitted:
         is_strict, declared = self._form == "strict", tool.offered_schema
-        aliases = {} if is_strict else all_aliases(declared)
+        aliases = argument_aliases(declared) if is_strict else all_aliases(declared)
         originals = {alias: name for name, alias in aliases.items()}
         portable = PortableSchema(source.schema, aliases, unions=True)
         text = " ".join(filter(None, [_OVERFLOW[self._form], source.note]))

@@ -123,3 +123,8 @@ def test_a_portable_schema_keeps_to_the_subset_and_is_only_looser(cases, budget)
             assert ("items" in node) == (node.get("type") == "array")
             assert all(isinstance(choice, str) for choice in node.get("enum", ()))
             assert set(node.get("required", ())) <= set(node.get("properties", ()))
+
+
+def test_a_brief_schema_is_only_looser(cases):
+    for schema, valid in cases:
+        assert_sound(Fitter(brief=True).fit(schema, 100_000).schema, valid, 100_000)

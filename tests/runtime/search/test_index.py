@@ -141,3 +141,25 @@ def test_a_query_that_means_nothing_finds_nothing(query):
 
 def test_an_empty_registry_finds_nothing():
     assert found("Show Ada Quill", index=SearchIndex([])) == []
+
+
+@pytest.mark.parametrize(
+    ("query", "deletion"),
+    [("tidy a board", "delete_board"), ("delete an issue", "remove_issue_label")],
+)
+def test_a_deletion_is_first_only_when_that_very_one_is_asked_for(query, deletion):
+    rivals = (deletion, "list_board_images", "list_comments")
+    index = SearchIndex(tool for tool in tools() if tool.name in rivals)
+    first, second = index.search(query, 2)
+    assert first.effects.read_only and second.name == deletion
+    assert index.search(query, 1) == [first]
+
+
+def test_a_name_is_seen_in_a_request_that_is_all_capitalised():
+    assert found("Archive Quarterly Roadmap", 2) == ["archive_board", "search_boards"]
+
+
+def test_narrowing_applies_to_exact_names_and_to_the_tools_that_find_ids():
+    for query in ("search_boards", "Archive 'old plans'"):
+        writes = INDEX.find(query, 10, lambda tool: not tool.effects.read_only).tools
+        assert writes and not any(tool.effects.read_only for tool in writes)
