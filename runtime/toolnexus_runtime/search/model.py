@@ -61,7 +61,7 @@ def load_model(folder: str | None = None) -> Model:
     """The model in `folder`, or else the pinned one, which is fetched once. Raises `ValueError`."""
     for module in ("numpy", "onnxruntime", "tokenizers", "huggingface_hub"):
         require_extra("semantic", module, "Search by meaning")
-    return _load(Path(folder) if folder else _fetched())
+    return _load(Path(folder) if folder else fetched_before() or _fetch())
 
 
 @cache
@@ -76,12 +76,23 @@ def _load(root: Path) -> Model:
         raise ValueError(f"The model in {root} cannot be used: {_reason(error)}") from None
 
 
-@cache
-def _fetched() -> Path:
+def fetched_before() -> Path | None:
+    """The pinned model's folder in Hugging Face's cache, if it is there."""
+    from huggingface_hub import try_to_load_from_cache
+
+    tokenizer, weights = (
+        try_to_load_from_cache(REPOSITORY, name, revision=REVISION)
+        for name in (TOKENIZER, WEIGHTS[0])
+    )
+    is_whole = isinstance(tokenizer, str) and isinstance(weights, str)
+    return Path(str(tokenizer)).parent if is_whole else None
+
+
+def _fetch() -> Path:
+    """It contacts the hub even for files that it has."""
     from huggingface_hub import hf_hub_download
 
     try:
-        # At a pinned revision, a file that is in the cache needs no request.
         hf_hub_download(REPOSITORY, WEIGHTS[0], revision=REVISION)
         return Path(hf_hub_download(REPOSITORY, TOKENIZER, revision=REVISION)).parent
     except Exception as error:  # noqa: BLE001

@@ -3,10 +3,9 @@
 import json
 import shutil
 import subprocess
-from pathlib import Path
+import sys
 
 import pytest
-from huggingface_hub import try_to_load_from_cache
 
 from tests.support.needs import require
 from tests.support.serving import COMMAND, Server, environment, eventually
@@ -14,7 +13,7 @@ from tests.support.shop import PACKAGE
 from toolnexus_runtime import extras, http_tool
 from toolnexus_runtime.catalog import CatalogOptions
 from toolnexus_runtime.search.index import SearchIndex
-from toolnexus_runtime.search.model import REPOSITORY, REVISION, TOKENIZER, WEIGHTS, load_model
+from toolnexus_runtime.search.model import REPOSITORY, TOKENIZER, fetched_before, load_model
 from toolnexus_runtime.search.vectors import Vectors
 
 OPERATIONS = """
@@ -30,11 +29,7 @@ DELETE /servers/{id} Delete a server
 
 @pytest.fixture(scope="module")
 def folder():
-    files = [
-        try_to_load_from_cache(REPOSITORY, f, revision=REVISION) for f in (TOKENIZER, WEIGHTS[0])
-    ]
-    require(all(isinstance(file, str) for file in files), f"{REPOSITORY} has not been fetched.")
-    return Path(files[0]).parent
+    return require(fetched_before(), f"{REPOSITORY} has not been fetched.")
 
 
 @pytest.fixture
@@ -83,6 +78,20 @@ def test_a_server_takes_the_model_from_a_folder_with_no_network(folder, shop, tm
         )
         assert result[0]["name"] == "refund"
         assert server.stop() == 0
+
+
+def test_once_the_model_is_fetched_nothing_is_sent(folder):
+    script = """
+import os, sys
+def forbid(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        os._exit(3)
+sys.addaudithook(forbid)
+from toolnexus_runtime.search.model import load_model
+load_model().embed("text")
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_server_that_cannot_have_the_model_says_so_and_does_not_start(tmp_path):
