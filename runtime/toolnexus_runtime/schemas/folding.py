@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .pacing import pause
@@ -22,15 +23,15 @@ class Folded(NamedTuple):
 def folded(schema: JSONSchema) -> Folded:
     """Only what the note can say in full is folded. It is empty if that is too little."""
     properties, required = schema.get("properties", {}), set(schema.get("required", ()))
-    if len(properties) <= _LEAST_FOLDED:
-        return Folded(schema, "")
     variants: dict[str, tuple[str, str]] = {}
     for name, own in properties.items():
-        pause()
-        if (parts := _SUFFIXED.fullmatch(name)) and parts[1] in properties and name not in required:
-            kind = "" if own == properties[parts[1]] else _bare_type(own)
+        base, suffix = _split(name)
+        if suffix and base in properties and name not in required:
+            kind = "" if own == properties[base] else _bare_type(own)
             if kind is not None:
-                variants[name] = parts[1], parts[2] + kind
+                variants[name] = base, suffix + kind
+    if len(variants) < _LEAST_FOLDED:
+        return Folded(schema, "")
     uses = Counter(suffix for _, suffix in variants.values())
     common = {
         n: parts for n, parts in variants.items() if uses[parts[1]] >= _LEAST_USES_OF_A_SUFFIX
@@ -43,6 +44,13 @@ def folded(schema: JSONSchema) -> Folded:
     rest = {key: value for key, value in schema.items() if key != "additionalProperties"}
     rest["properties"] = {name: own for name, own in properties.items() if name not in gone}
     return Folded(rest, _note(list(gone.values())))
+
+
+@lru_cache(maxsize=1 << 13)
+def _split(name: str) -> tuple[str, str]:
+    pause()
+    parts = _SUFFIXED.fullmatch(name)
+    return (parts[1], parts[2]) if parts else (name, "")
 
 
 def _bare_type(node: Any) -> str | None:
