@@ -10,14 +10,14 @@ from starlette.responses import Response
 from starlette.routing import Match, Route
 from starlette.types import Receive, Scope, Send
 
-from ...catalog import Catalog
+from ...catalog import SHAPES, Catalog
 from ...errors import Refusal
 from ...gateway.call import Call
 from ...service import Service
 from ..problems import problem, problem_of
 from ..wire import PRINCIPAL, JsonResponse, first_header, read_object, to_json, while_connected
 from .approvals import ApprovalRoutes
-from .openapi import SHAPES, document
+from .openapi import document
 from .outcomes import respond
 from .views import tool_view
 
