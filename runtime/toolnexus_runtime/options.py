@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict, TypeVar
 
 from .gateway.access import CredentialsHook
 from .gateway.audit import AuditSink
+from .http.endpoint import is_absolute, parse_address
 from .storage import StoreLike
 
 T = TypeVar("T")
@@ -19,6 +20,9 @@ class ServerOptions(TypedDict, total=False):
     client_approval: bool
     store_results: bool
     scripts: bool
+    public_url: str | None
+    notify: str | Iterable[str] | None
+    notify_secret: str | None
     search: bool
     always_list: Iterable[str]
     pinned: Iterable[str]
@@ -58,6 +62,18 @@ def checked(options: ServerOptions) -> ServerOptions:
     given = (options.get("pinned", ()), options.get("always_list", ()))
     listed = (one for each in given for one in ([each] if isinstance(each, str) else each))
     return {**options, "pinned": tuple(listed)}
+
+
+def public_url_of(options: ServerOptions) -> str | None:
+    """The address under which people reach the server, with no slash at its end."""
+    if (url := options.get("public_url")) is None:
+        return None
+    if not is_absolute(url) or "?" in url or "#" in url or parse_address(url).login:
+        raise ValueError(
+            "The public URL must be like https://tools.example.com or https://example.com/tools, "
+            "with no login, query or fragment."
+        )
+    return parse_address(url).url().rstrip("/")
 
 
 def made_from(options: ServerOptions, settings: type[T]) -> T:

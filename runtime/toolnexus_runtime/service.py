@@ -5,18 +5,22 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from .approvals.idempotency import IdempotencyKeys
+from .approvals.inbox import Inbox
+from .approvals.notices.addresses import read_addresses
+from .approvals.notices.notifier import Notifier
 from .approvals.resume_tool import ResumeApproval
 from .approvals.service import ApprovalService, CallerLookup
 from .catalog import Catalog, CatalogOptions
 from .extras import require_extra
 from .gateway.audit import audit, to_stderr
 from .gateway.builtins import Builtin
+from .gateway.events import Step
 from .gateway.limits import Limits
 from .gateway.pipeline import Pipeline
 from .gateway.presenter import Presenter
 from .gateway.principal import LOCAL_CALLER, Principal
 from .gateway.startup import check_tools, default_store
-from .options import ServerOptions, checked, made_from
+from .options import ServerOptions, checked, made_from, public_url_of
 from .results.stored import StoredResults
 from .storage import open_store
 from .storage.claims import Claims
@@ -28,7 +32,10 @@ _SWEEP_SECONDS = 600
 
 
 class Service:
-    """`rest` says that callers may bring idempotency keys, which need a store whatever the tools."""
+    """`rest` says that callers may bring idempotency keys, which need a store whatever the tools.
+
+    `public_url` is where people reach the server, for the links that it gives them.
+    """
 
     def __init__(
         self,
@@ -42,6 +49,7 @@ class Service:
         self.limits = made_from(options, Limits)
         self.catalog_options = made_from(options, CatalogOptions)
         self.client_approval = options.get("client_approval", False)
+        self.public_url = public_url_of(options)
         tools.subset(self.catalog_options.pinned)  # Raises for a selector that matches nothing.
         check_tools(tools)
         self.store = open_store(options.get("approvals") or default_store(tools))
@@ -60,6 +68,7 @@ class Service:
         keys = IdempotencyKeys(key_store, self.claims, self.limits, self.approvals)
         pipeline.approvals, pipeline.idempotency = self.approvals, keys
         self._sweeps = [self.approvals.records.sweep, keys.sweep, pipeline.budgets.sweep]
+        self._sweeps.append(Inbox(self.approvals.records).catch_up)
         # Those without which some call must be refused. A cut result can do without one.
         self.stores: list[Store] = []
         has_scripts = options.get("scripts", False)
@@ -70,6 +79,7 @@ class Service:
         self._closers: list[Callable[[], Awaitable[None]]] = []
         if has_scripts:
             self._add_scripts()
+        self._notifier = self._notifier_for(options, rest)
         self.store_faults = self._check_stores()
 
     def catalog(self, principal: Principal) -> Catalog:
@@ -78,15 +88,13 @@ class Service:
         return catalog
 
     async def keep_house(self) -> None:
-        """Prepare search, and delete what has outlived its retention, now and from time to time."""
+        """Prepare search, send notices, and delete what has outlived its retention."""
         if self.catalog_options.search:
             self.catalog(LOCAL_CALLER).start()
-        while True:
-            with suppress(StoreUnavailable):
-                # A server that has stored nothing yet should leave no file behind.
-                for sweep in self._sweeps if self.store.exists() else ():
-                    await sweep()
-            await asyncio.sleep(max(1, min(_SWEEP_SECONDS, self.limits.retention_seconds)))
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_sweeping())
+            if self._notifier:
+                tasks.create_task(self._notifier.run())
 
     def stop_waiting(self) -> None:
         """Answer the calls that only wait for a decision, so that they do not hold up an exit."""
@@ -94,6 +102,8 @@ class Service:
 
     async def finish(self) -> None:
         """Wait for the calls that were claimed in a store, then disconnect from the stores."""
+        if self._notifier:
+            await self._notifier.stop()
         with suppress(TimeoutError):
             async with asyncio.timeout(self.limits.grace_seconds):
                 await self.claims.drain()
@@ -101,6 +111,28 @@ class Service:
             await close()
         for store in {self.store, *self.stores}:
             await asyncio.to_thread(store.close)
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            with suppress(StoreUnavailable):
+                # A server that has stored nothing yet should leave no file behind.
+                for sweep in self._sweeps if self.store.exists() else ():
+                    await sweep()
+            await asyncio.sleep(max(1, min(_SWEEP_SECONDS, self.limits.retention_seconds)))
+
+    def _notifier_for(self, options: ServerOptions, has_page: bool) -> Notifier | None:
+        if not (given := options.get("notify")):
+            return None
+        if has_page and self.public_url is None:
+            raise ValueError(
+                "A notice links to the review page, so give the address at which reviewers reach "
+                "this server: --public-url, or public_url=."
+            )
+        queue = self.approvals.records.notices
+        queue.addresses = read_addresses(given, options.get("notify_secret"))
+        notifier = Notifier(queue, self.claims, lambda: self.public_url)
+        self.pipeline.events.listen(Step.PARKED, notifier.wake)
+        return notifier
 
     def _add_presenter(self, stores_results: bool) -> None:
         limits, results = self.limits, None

@@ -11,8 +11,11 @@ from typing import Any
 import click
 
 from toolnexus_runtime.approvals import open_store
-from toolnexus_runtime.approvals.record import STATUSES, Approval
+from toolnexus_runtime.approvals.inbox import Inbox, Query
+from toolnexus_runtime.approvals.raw_json import to_json
+from toolnexus_runtime.approvals.record import OUTCOMES, STATUSES, Approval
 from toolnexus_runtime.approvals.service import ApprovalService
+from toolnexus_runtime.approvals.summaries import Summary
 from toolnexus_runtime.approvals.views import approval_view
 from toolnexus_runtime.gateway.audit import audit, to_stderr
 from toolnexus_runtime.gateway.limits import Limits
@@ -29,7 +32,15 @@ from .stores import default_store, store_option
 
 _ACTIONS = ("list", "show", "approve", "deny")
 _MOST_LISTED = 1000
-_LONGEST_SUMMARY = 200
+_ENDINGS = {
+    "succeeded": "It ran at {}, and succeeded.",
+    "failed": "It ran at {}, and failed.",
+    "not_sent": "It was tried at {}, and never left the server.",
+    "unknown": "It ran at {}, and its outcome is unknown. Check the API.",
+    "running": "It is running.",
+    "approved": "It runs when its caller comes back for it.",
+    "expired": "It expired, and never ran.",
+}
 # The server deletes by its own retention, so show whatever it has kept.
 _AS_KEPT = Limits(retention_seconds=1e9)
 _EDIT_ADVICE = (
@@ -44,6 +55,11 @@ _EDIT_ADVICE = (
 )
 @store_option
 @click.option("--all", "everything", is_flag=True, help="List those that are decided too.")
+@click.option("--search", "-q", metavar="WORDS", help="In ids, callers, tools and arguments.")
+@click.option("--status", type=click.Choice(STATUSES), multiple=True, help="Default: pending.")
+@click.option("--outcome", type=click.Choice(OUTCOMES), multiple=True, help="How the run ended.")
+@click.option("--caller", metavar="NAME", multiple=True, help="List only this caller's.")
+@click.option("--tool", metavar="NAME", multiple=True, help="List only this tool's.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--reason", metavar="TEXT", help="Why. The caller sees it.")
 @click.option("--edit", metavar="JSON", help="Approve with these arguments instead.")
@@ -51,6 +67,11 @@ def command(
     words: tuple[str, ...],
     store: str | None,
     everything: bool,
+    search: str | None,
+    status: tuple[str, ...],
+    outcome: tuple[str, ...],
+    caller: tuple[str, ...],
+    tool: tuple[str, ...],
     as_json: bool,
     reason: str | None,
     edit: str | None,
@@ -63,6 +84,10 @@ def command(
     if edit is not None and action != "approve":
         raise click.UsageError("--edit goes with `approve ID`.")
     edited = None if edit is None else _read_edit(edit)
+    statuses = status or (() if everything or outcome else ("pending",))
+    query = Query(
+        statuses=statuses, outcomes=outcome, callers=caller, tools=tool, text=search or ""
+    )
     registry = load_registry(targets)
     location = store or default_store(targets)
     if "://" not in location and not Path(location).expanduser().exists():
@@ -70,7 +95,7 @@ def command(
         if store or action != "list":
             raise click.ClickException(printable(message))
         click.echo(printable(message), err=True)
-        return _print_list([], as_json, everything)
+        return click.echo('{"approvals": []}') if as_json else _print_list([], query)
     reviewer = Principal(f"terminal:{_user_name()}", {APPROVER_SCOPE})
     with reported(approval_stale=_EDIT_ADVICE), closing(open_store(location)) as opened:
         opened.check()
@@ -78,9 +103,7 @@ def command(
         audit(pipeline.events, to_stderr)
         service = ApprovalService(pipeline, opened, Claims(_AS_KEPT.lease_seconds), serving=False)
         if action == "list":
-            statuses = STATUSES if everything else ["pending"]
-            found = asyncio.run(service.find(reviewer, statuses, _MOST_LISTED))
-            return _print_list(found, as_json, everything)
+            return asyncio.run(_list(service.inbox(reviewer), query, as_json))
         if action != "show":
             approved = action == "approve"
             asyncio.run(
@@ -114,21 +137,43 @@ def _user_name() -> str:
         return "unknown"
 
 
-def _print_list(approvals: list[Approval], as_json: bool, everything: bool) -> None:
+async def _list(inbox: Inbox, query: Query, as_json: bool) -> None:
+    found = await inbox.find(query, _MOST_LISTED + 1)
     if as_json:
-        views = [approval_view(one, for_reviewer=True) for one in approvals]
-        return click.echo(json.dumps({"approvals": views}, indent=2))
-    for approval in reversed(approvals):
-        line, _, rest = approval.proposal.request.partition("\n")
-        is_whole = len(line) <= _LONGEST_SUMMARY and "\n\n" not in f"\n{rest}" and "://" in line
-        summary = line if is_whole else f"{line[:_LONGEST_SUMMARY]} ..."
-        click.echo(printable(f"{_heading(approval)}\n    {summary}"))
-    if not approvals:
-        click.echo(
-            "There are no approvals." if everything else "Nothing awaits approval.", err=True
-        )
-    elif not everything:
+        await _print_records(inbox, found[:_MOST_LISTED])
+    else:
+        _print_list(found[:_MOST_LISTED], query)
+    if len(found) > _MOST_LISTED:
+        click.echo(f"These are the newest {_MOST_LISTED:,}. Narrow them with --search.", err=True)
+
+
+async def _print_records(inbox: Inbox, summaries: list[Summary]) -> None:
+    """One at a time, since each may take megabytes."""
+    click.echo('{\n  "approvals": [', nl=False)
+    separator = "\n"
+    for summary in summaries:
+        if approval := await inbox.record(summary):
+            record = _json(approval_view(approval, for_reviewer=True))
+            click.echo(separator + textwrap.indent(record, "    "), nl=False)
+            separator = ",\n"
+    click.echo("\n  ]\n}")
+
+
+def _print_list(summaries: list[Summary], query: Query) -> None:
+    for one in reversed(summaries):
+        click.echo(printable(f"{_heading(one, one.caller)}\n    {one.request_line}"))
+    if any(one.status == "pending" for one in summaries):
         click.echo("\nAdd `show ID`, `approve ID` or `deny ID` to this command.", err=True)
+    elif not summaries:
+        click.echo(_nothing_for(query), err=True)
+
+
+def _nothing_for(query: Query) -> str:
+    if query == Query(statuses=("pending",)):
+        return "Nothing awaits approval."
+    if query.statuses == ("pending",):
+        return "No pending call matches. Add --all to look at the decided ones too."
+    return "There are no approvals." if query == Query() else "No approval matches."
 
 
 def _print_one(approval: Approval, as_json: bool) -> None:
@@ -136,9 +181,9 @@ def _print_one(approval: Approval, as_json: bool) -> None:
     if as_json:
         view = approval_view(approval, for_reviewer=True)
         view |= {"result": result.output, "is_error": result.is_error} if result else {}
-        return click.echo(json.dumps(view, indent=2))
+        return click.echo(_json(view))
     # Indented, so that no argument can pass for a line of ours.
-    blocks = [_heading(approval), _indented(approval.proposal.request)]
+    blocks = [_heading(approval, approval.caller.name), _indented(approval.proposal.request)]
     if approval.rule not in (None, ALWAYS):
         blocks += [
             "It asks because of:",
@@ -148,16 +193,25 @@ def _print_one(approval: Approval, as_json: bool) -> None:
         verb = "Edited and approved" if decision.edit else "Approved"
         blocks.append(f"{verb if decision.approved else 'Denied'} by {decision.decided_by}.")
         blocks += [_indented(decision.reason)] if decision.reason else []
-    if approval.status == "approved":
-        blocks.append("It runs when its caller comes back for it.")
+    if ending := _ENDINGS.get(approval.outcome or approval.status):
+        blocks.append(ending.format(_time(approval.ran_at or 0)))
     if result:
         blocks += ["It failed:" if result.is_error else "Result:", _indented(result.output)]
     click.echo(printable("\n\n".join(blocks)))
 
 
-def _heading(approval: Approval) -> str:
-    asked = f"asked by {approval.caller.name} at {timestamp(approval.created_at)[:19]}Z"
-    return f"{approval.id}  {approval.status}  {approval.tool}  {asked}"
+def _heading(one: Approval | Summary, caller: str) -> str:
+    state = f"{one.status} ({one.outcome})" if one.status == "done" else one.status
+    ran = f", ran at {_time(one.ran_at)}" if one.ran_at and one.outcome != "not_sent" else ""
+    return f"{one.id}  {state}  {one.tool}  asked by {caller} at {_time(one.created_at)}{ran}"
+
+
+def _time(seconds: float) -> str:
+    return f"{timestamp(seconds)[:19]}Z"
+
+
+def _json(view: dict[str, Any]) -> str:
+    return json.dumps(json.loads(to_json(view)), indent=2)
 
 
 def _indented(text: str) -> str:

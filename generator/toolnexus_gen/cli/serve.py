@@ -66,6 +66,11 @@ def _limit_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Default: 8000. 0: any.")
 @click.option("--host", metavar="ADDRESS", help="Default: 127.0.0.1, or 0.0.0.0 when public.")
 @click.option("--public-host", metavar="NAME", multiple=True, help="The server's public name.")
+@click.option(
+    "--public-url",
+    metavar="URL",
+    help="Where people reach the server, for links. Default: https:// and the --public-host.",
+)
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Processes. Default: 1.")
 @click.option("--hosted", is_flag=True, help="Leave out the tools that need approval.")
 @store_option
@@ -124,6 +129,9 @@ def command(
 
     With TOOLNEXUS_AGENT_TOKEN and TOOLNEXUS_REVIEWER_TOKEN, --callers or --jwks-url: REST at /,
     MCP at /mcp and the reviewer's page at /review, behind one bearer check.
+
+    TOOLNEXUS_NOTIFY holds addresses that are told of each call that awaits approval: webhooks,
+    which TOOLNEXUS_NOTIFY_SECRET signs, or Apprise URLs.
     """
     oauth = _take_oauth(options)
     if stdio and (port is not None or host or public_host or workers or callers or oauth):
@@ -140,6 +148,7 @@ def command(
         hosted=hosted,
         store=store,
         host=host,
+        port=8000 if port is None else port,
         public_hosts=public_host,
         callers=callers,
         jwt=oauth,
@@ -151,7 +160,7 @@ def command(
         if stdio:
             _serve_stdio(config, targets)
         else:
-            _serve_http(config, targets, 8000 if port is None else port, workers or 1)
+            _serve_http(config, targets, workers or 1)
     finally:
         gc.enable()
 
@@ -174,21 +183,25 @@ def _serve_stdio(config: ServeConfig, targets: tuple[str, ...]) -> None:
     run_stdio(service)
 
 
-def _serve_http(config: ServeConfig, targets: tuple[str, ...], port: int, workers: int) -> None:
+def _serve_http(config: ServeConfig, targets: tuple[str, ...], workers: int) -> None:
     from toolnexus_runtime.server.run.workers import listen, run
 
     with reported():
         app = config.app()
     try:
-        listener = listen(config.host, port)
+        listener = listen(config.host, config.port)
     except OSError as error:
-        message = f"Cannot listen on {config.host} port {port}: {error.strerror}."
+        message = f"Cannot listen on {config.host} port {config.port}: {error.strerror}."
         raise click.ClickException(printable(f"{message} Try --port or --host.")) from None
     with listener:
-        url = f"http://{config.host_in_url}:{listener.getsockname()[1]}"
+        config.port = listener.getsockname()[1]
+        url = f"http://{config.host_in_url}:{config.port}"
         lines = [f"No tokens: only this machine can call. For REST, set {TOKEN_VARIABLES}."]
         if app.has_rest:
-            lines = [f"REST:      {url}/tools", f"Review:    {url}/review"]
+            if config.options["public_url"] is None:
+                app.service.public_url = config.own_url  # With --port 0 it is known only now.
+            review = f"{app.service.public_url or url}/review"
+            lines = [f"REST:      {url}/tools", f"Review:    {review}"]
         if hosts := ", ".join(config.public_hosts):
             lines.append(f"Answers only to the Host {hosts}. Put TLS in front.")
         _announce(config, targets, app.service, f"at {url}/mcp", lines)
@@ -200,6 +213,8 @@ def _announce(
     config: ServeConfig, targets: tuple[str, ...], service: Service, where: str, lines: list[str]
 ) -> None:
     lines += [f"Store:     {store.location}" for store in service.stores]
+    if addresses := service.approvals.records.notices.addresses:
+        lines.append(f"Notify:    {', '.join(address.label for address in addresses)}")
     for fault in service.store_faults:
         lines.append(f"Warning: {fault}. Calls that need it are refused meanwhile.")
     tools = service.pipeline.tools

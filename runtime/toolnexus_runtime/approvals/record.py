@@ -1,24 +1,44 @@
 """What is stored about a call that needs approval."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
+
+from msgspec import Raw
 
 from ..gateway.call import Charge
 from ..gateway.principal import Principal
 from ..tools.result import ToolResult
+from .raw_json import parsed, raw
 
 STATUSES = ("pending", "approved", "running", "done", "denied", "expired", "unknown")
 # Those of a call that has had neither its run nor its refusal.
 OPEN_STATUSES = ("pending", "approved", "expired")
+# How a run ended. `not_sent` is a failure before anything left the server.
+OUTCOMES = ("succeeded", "failed", "not_sent", "unknown")
 
 
-@dataclass(frozen=True, slots=True)
 class Proposal:
-    """Arguments, the request that they make as a reviewer sees it, and the digest of both."""
+    """Arguments, the request that they make as a reviewer sees it, and the digest of both.
 
-    arguments: dict[str, Any]
-    request: str
-    fingerprint: str
+    The first two may be large, so they are held as JSON text and parsed on first use.
+    """
+
+    def __init__(
+        self, arguments: dict[str, Any] | Raw, request: str | Raw, fingerprint: str
+    ) -> None:
+        self.arguments_json = raw(arguments)
+        self.request_json = raw(request)
+        self.fingerprint = fingerprint
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return cast("dict[str, Any]", parsed(self.arguments_json))
+
+    @cached_property
+    def request(self) -> str:
+        return cast("str", parsed(self.request_json))
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +99,8 @@ class Approval:
     charges: tuple[Charge, ...] = ()
     script: PausedScript | None = None
     decision: Decision | None = None
+    ran_at: float | None = None
+    outcome: str | None = None
     result: ToolResult | None = None
 
     @property
@@ -101,3 +123,22 @@ class Approval:
 
 def approval_id_of(call_id: str) -> str:
     return "apr_" + call_id.removeprefix("call_")
+
+
+def outcome_of_run(status: str, result: ToolResult | None) -> str | None:
+    """One of `OUTCOMES`, or None if no run has ended."""
+    if status == "unknown":
+        return "unknown"
+    if result is None:
+        return None
+    return "succeeded" if not result.is_error else "failed" if result.sent else "not_sent"
+
+
+def summed(charges: Iterable[Charge]) -> list[Charge]:
+    """One charge for each budget, of which a script's calls may each spend a part."""
+    totals: dict[tuple[str, float], Charge] = {}
+    for charge in charges:
+        budget = charge.account, charge.limit
+        before = totals[budget].amount if budget in totals else 0
+        totals[budget] = charge._replace(amount=round(before + charge.amount, 6))
+    return list(totals.values())

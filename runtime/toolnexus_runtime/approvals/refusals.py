@@ -8,6 +8,10 @@ def about(approval: Approval, kind: str, message: str) -> Refusal:
     return Refusal(kind, message, approval_id=approval.id, tool=approval.tool)
 
 
+def not_found() -> Refusal:
+    return Refusal("approval-not-found", "No approval has that id.")
+
+
 def stale(approval: Approval, why: str) -> Refusal:
     message = f"Approval {approval.id} cannot be used: {why}. The call was not run."
     return about(approval, "approval-stale", message)

@@ -7,7 +7,7 @@ pending -> approved -> expired
 
 import json
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Protocol
 
@@ -20,9 +20,11 @@ from ..storage.claims import Claims
 from ..storage.store import Store
 from ..tools.context import ToolContext
 from ..tools.tool import Arguments, Tool
+from .inbox import Inbox, Query
 from .record import OPEN_STATUSES, Approval, Decision, PausedScript, Proposal, approval_id_of
-from .refusals import about, dead_end, not_pending, stale
-from .store import ApprovalStore, RunClaim
+from .refusals import about, dead_end, not_found, not_pending, stale
+from .store import ID, ApprovalStore, RunClaim
+from .summaries import Summary
 from .views import outcome_of
 from .watcher import Watcher
 
@@ -116,11 +118,15 @@ class ApprovalService:
     async def get(self, viewer: Principal, approval_id: str) -> Approval:
         return await self._get(approval_id, owner=None if viewer.is_reviewer else viewer.name)
 
-    async def find(
-        self, viewer: Principal, statuses: Sequence[str], limit: int, before: float | None = None
-    ) -> list[Approval]:
-        caller = None if viewer.is_reviewer else viewer.name
-        return await self.records.find(statuses, caller=caller, limit=limit, before=before)
+    async def summary(self, viewer: Principal, approval_id: str) -> Summary:
+        query = Query(ids=[approval_id])
+        found = await self.inbox(viewer).find(query, 1) if ID.fullmatch(approval_id) else None
+        if not found:
+            raise not_found()
+        return found[0]
+
+    def inbox(self, viewer: Principal) -> Inbox:
+        return Inbox(self.records, owner=None if viewer.is_reviewer else viewer.name)
 
     async def preview(self, reviewer: Principal, approval_id: str, edited: Arguments) -> Proposal:
         """The request that an approval with these arguments would send."""
@@ -276,7 +282,7 @@ class ApprovalService:
     async def _get(self, approval_id: str, owner: str | None = None) -> Approval:
         approval = await self.records.get(approval_id)
         if approval is None or owner not in (None, approval.caller.name):
-            raise Refusal("approval-not-found", "No approval has that id.")
+            raise not_found()
         return approval
 
 

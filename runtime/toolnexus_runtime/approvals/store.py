@@ -1,108 +1,105 @@
 """Approvals in a store. Each change of status is one conditional statement, so only one wins."""
 
+import asyncio
 import json
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
-import msgspec
-
-from ..gateway.call import Charge, Outcome
+from ..gateway.call import Outcome
 from ..gateway.limits import Limits
-from ..gateway.principal import Principal
-from ..results.serialise import result_from_data, result_to_data
-from ..storage.store import Store
+from ..results.serialise import result_to_data
+from ..storage.store import Store, Transaction
 from ..storage.sweeping import sweep
 from ..tools.result import ToolResult
-from .record import Approval, Decision, PausedScript, Proposal
+from .notices.queue import NoticeQueue
+from .record import Approval, Decision, outcome_of_run
+from .rows import STATUS, decision_column, marks, parked_column, read_approval
+from .summaries import forget_summary, summary_row, update_summary, write_summary
 
-_ID = re.compile(r"apr_[0-9a-f]{24}")
-_PARKED = ("tool", "surface", "run_id", "call_id", "thread_id", "select", "rule", "message")
-# A deadline counts from the moment it passes, whether or not any server is running.
-_STATUS = """CASE WHEN deadline > ? THEN status
-    WHEN status IN ('pending', 'approved') THEN 'expired'
-    WHEN status = 'running' THEN 'unknown' ELSE status END"""
-_COLUMNS = f"id, {_STATUS}, created_at, deadline, parked, decision"
-_SET_STATE = "UPDATE toolnexus_approvals SET status = ?, deadline = ?, decision = ? WHERE id = ?"
+ID = re.compile(r"apr_[0-9a-f]{24}")
+
+_SET_STATE = """UPDATE toolnexus_approvals SET status = ?, deadline = ?, decision = ?, ran_at = ?
+    WHERE id = ? AND status = ?"""
 
 
 class ApprovalStore:
     def __init__(self, store: Store, limits: Limits) -> None:
         self.store = store
+        self.notices = NoticeQueue(store)
         self._limits = limits
 
+    @property
+    def oldest(self) -> float:
+        """A record whose deadline is not after this has outlived its retention."""
+        return time.time() - self._limits.retention_seconds
+
     async def add(self, approval: Approval) -> bool:
-        """Store it, unless its caller already has as many pending as are allowed."""
-        caller = approval.caller
-        parked = {name: getattr(approval, name) for name in _PARKED}
-        parked["asked"] = asdict(approval.asked)
-        parked["charges"] = approval.charges
-        parked["script"] = approval.script and asdict(approval.script)
-        parked["caller"] = caller.as_json()
-        reply = await self.store.execute(
-            """INSERT INTO toolnexus_approvals (id, caller, status, created_at, deadline, parked)
-            SELECT ?, ?, 'pending', ?, ?, ? WHERE ? > (SELECT count(*) FROM toolnexus_approvals
-                WHERE caller = ? AND status = 'pending' AND deadline > ?)""",
-            *(approval.id, caller.name, approval.created_at, approval.deadline, json.dumps(parked)),
-            *(self._limits.max_pending, caller.name, approval.created_at),
-            lock=f"pending {caller.name}",
-            undo=lambda transaction: transaction.execute(
-                "DELETE FROM toolnexus_approvals WHERE id = ? AND status = 'pending'", approval.id
-            ),
+        """Store it with its notices, unless its caller has as many pending as are allowed."""
+        caller, now = approval.caller.name, approval.created_at
+        parked, summary = await asyncio.to_thread(
+            lambda: (parked_column(approval), summary_row(approval))
         )
-        return reply.changed == 1
 
-    async def get(self, approval_id: str) -> Approval | None:
-        if not _ID.fullmatch(approval_id):
+        def work(transaction: Transaction) -> bool:
+            reply = transaction.execute(
+                """INSERT INTO toolnexus_approvals (id, caller, status, created_at, deadline, parked)
+                SELECT ?, ?, 'pending', ?, ?, ? WHERE ? > (SELECT count(*) FROM toolnexus_approvals
+                    WHERE caller = ? AND status = 'pending' AND deadline > ?)""",
+                *(approval.id, caller, now, approval.deadline, parked),
+                *(self._limits.max_pending, caller, now),
+            )
+            if reply.changed:
+                write_summary(transaction, summary)
+                self.notices.add(transaction, approval)
+            return reply.changed == 1
+
+        def undo(transaction: Transaction) -> None:
+            sql = "DELETE FROM toolnexus_approvals WHERE id = ? AND status = 'pending'"
+            if transaction.execute(sql, approval.id).changed:
+                forget_summary(transaction, approval.id)
+                self.notices.remove(transaction, approval.id)
+
+        return await self.store.transact(work, lock=f"pending {caller}", undo=undo)
+
+    async def get(self, approval_id: str, with_result: bool = True) -> Approval | None:
+        if not ID.fullmatch(approval_id):
             return None
-        now = time.time()
-        reply = await self.store.execute(
-            f"SELECT {_COLUMNS}, result FROM toolnexus_approvals WHERE id = ? AND deadline > ?",
-            *(now, approval_id, now - self._limits.retention_seconds),
-        )
-        return _approval(*reply.rows[0]) if reply.rows else None
-
-    async def find(
-        self, statuses: Sequence[str], *, caller: str | None, limit: int, before: float | None
-    ) -> list[Approval]:
-        """The newest first, without their results."""
-        now = time.time()
-        conditions = ["deadline > ?", f"{_STATUS} IN ({_marks(statuses)})"]
-        values: list[object] = [now - self._limits.retention_seconds, now, *statuses]
-        for condition, value in (("caller = ?", caller), ("created_at < ?", before)):
-            if value is not None:
-                conditions.append(condition)
-                values.append(value)
-        reply = await self.store.execute(
-            f"""SELECT {_COLUMNS} FROM toolnexus_approvals WHERE {" AND ".join(conditions)}
-            ORDER BY created_at DESC LIMIT ?""",
-            *(now, *values, limit),
-        )
-        return [_approval(*row) for row in reply.rows]
+        read = partial(read_approval, now=time.time(), oldest=self.oldest, with_result=with_result)
+        return await self.store.read(lambda transaction: read(transaction, approval_id))
 
     async def advance(self, before: Approval, after: Approval) -> bool:
         """Write `after`, if the stored record is still as `before` and has not expired."""
-        reply = await self.store.execute(
-            f"{_SET_STATE} AND status = ? AND deadline > ?",
-            *(*_state(after), before.status, time.time()),
-            undo=lambda transaction: transaction.execute(
-                f"{_SET_STATE} AND status = ? AND deadline = ?",
-                *(*_state(before), after.status, after.deadline),
-            ),
-        )
-        return reply.changed == 1
+
+        def work(transaction: Transaction) -> bool:
+            sql = f"{_SET_STATE} AND deadline > ?"
+            if not transaction.execute(sql, *_state(after), before.status, time.time()).changed:
+                return False
+            if after.proposal is before.proposal:
+                update_summary(transaction, after)
+            else:
+                write_summary(transaction, summary_row(after))
+            return True
+
+        def undo(transaction: Transaction) -> None:
+            sql = f"{_SET_STATE} AND deadline = ?"
+            transaction.execute(sql, *_state(before), after.status, after.deadline)
+            forget_summary(transaction, before.id)
+
+        return await self.store.transact(work, undo=undo)
 
     async def statuses(self, ids: Sequence[str]) -> dict[str, str]:
         reply = await self.store.execute(
-            f"SELECT id, {_STATUS} FROM toolnexus_approvals WHERE id IN ({_marks(ids)})",
+            f"SELECT id, {STATUS} FROM toolnexus_approvals a WHERE id IN ({marks(ids)})",
             *(time.time(), *ids),
         )
         return dict(reply.rows)
 
     async def sweep(self) -> None:
-        await sweep(self.store, "toolnexus_approvals", time.time() - self._limits.retention_seconds)
+        for table in ("approvals", "summaries", "notices"):
+            await sweep(self.store, f"toolnexus_{table}", self.oldest)
 
 
 class RunClaim:
@@ -111,7 +108,10 @@ class RunClaim:
     def __init__(self, records: ApprovalStore, approval: Approval, decision: Decision) -> None:
         self._records = records
         self._before = approval
-        self.running = replace(approval, status="running", decision=decision)
+        ran_at = approval.ran_at or time.time()
+        self.running = replace(
+            approval, status="running", decision=decision, ran_at=ran_at, outcome=None
+        )
 
     async def take(self, lease_until: float) -> bool:
         return await self._records.advance(
@@ -119,59 +119,40 @@ class RunClaim:
         )
 
     async def renew(self, lease_until: float) -> None:
-        await self._update("deadline = ?", lease_until)
+        await self._records.store.execute(
+            "UPDATE toolnexus_approvals SET deadline = ? WHERE id = ? AND status = 'running'",
+            *(lease_until, self._before.id),
+        )
 
     async def finish(self, value: Outcome) -> None:
         assert value.result is not None
         await self.record(str(value.approval_status), value.result)
 
     async def record(self, status: str, result: ToolResult) -> None:
-        data = json.dumps(result_to_data(result), default=str)
-        await self._update("status = ?, deadline = ?, result = ?", status, time.time(), data)
+        outcome = outcome_of_run(status, result)
+        ended = replace(self.running, status=status, deadline=time.time(), outcome=outcome)
+
+        def work(transaction: Transaction) -> None:
+            data = json.dumps(result_to_data(result), default=str)
+            reply = transaction.execute(
+                """UPDATE toolnexus_approvals SET status = ?, deadline = ?, result = ?
+                WHERE id = ? AND status = 'running'""",
+                *(status, ended.deadline, data, ended.id),
+            )
+            if reply.changed:
+                update_summary(transaction, ended)
+
+        await self._records.store.transact(work)
 
     async def release(self) -> None:
-        await self._update("status = ?, deadline = ?, decision = ?", *_state(self._before)[:-1])
+        def work(transaction: Transaction) -> None:
+            transaction.execute(_SET_STATE, *_state(self._before), "running")
+            forget_summary(transaction, self._before.id)
 
-    async def _update(self, changes: str, *values: object) -> None:
-        await self._records.store.execute(
-            f"UPDATE toolnexus_approvals SET {changes} WHERE id = ? AND status = 'running'",
-            *(*values, self._before.id),
-        )
+        await self._records.store.transact(work)
 
 
-def _state(approval: Approval) -> tuple[str, float, str | None, str]:
-    """The values for `_SET_STATE`."""
-    decision = json.dumps(asdict(approval.decision)) if approval.decision else None
-    return approval.status, approval.deadline, decision, approval.id
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))
-
-
-def _approval(
-    approval_id: str,
-    status: str,
-    created_at: float,
-    deadline: float,
-    parked: str,
-    decision: str | None,
-    result: str | None = None,
-) -> Approval:
-    facts = json.loads(parked)
-    facts |= {"asked": Proposal(**facts["asked"]), "caller": Principal(**facts["caller"])}
-    facts["charges"] = tuple(Charge(*charge) for charge in facts.get("charges", ()))
-    facts["script"] = msgspec.convert(facts.get("script"), PausedScript | None)
-    return Approval(
-        id=approval_id,
-        status=status,
-        created_at=created_at,
-        deadline=deadline,
-        decision=_decision(json.loads(decision)) if decision else None,
-        result=result_from_data(json.loads(result)) if result else None,
-        **facts,
-    )
-
-
-def _decision(data: dict[str, Any]) -> Decision:
-    return Decision(**{**data, "edit": data["edit"] and Proposal(**data["edit"])})
+def _state(approval: Approval) -> tuple[object, ...]:
+    """The values for `_SET_STATE`, but for the status that the row must have."""
+    decision = decision_column(approval)
+    return approval.status, approval.deadline, decision, approval.ran_at, approval.id

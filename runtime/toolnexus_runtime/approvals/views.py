@@ -3,12 +3,18 @@
 import json
 from typing import Any
 
+from msgspec import Raw
+from msgspec.json import format as formatted
+
 from ..gateway.call import Outcome
 from ..gateway.policy import ALWAYS
 from ..text import timestamp
-from .record import Approval, Decision, PausedScript
+from .raw_json import quoted
+from .record import OPEN_STATUSES, Approval, Decision, PausedScript, Proposal
+from .summaries import Summary
 
 _LONGEST_EDIT_NOTE = 2000
+_MOST_INDENTED_BYTES = 128 * 1024
 
 
 def outcome_of(approval: Approval, cached: bool = False) -> Outcome:
@@ -40,13 +46,39 @@ def _edit_notes(approval: Approval) -> tuple[str, ...]:
     return (f"The reviewer changed the arguments. It ran with: {arguments[:_LONGEST_EDIT_NOTE]}",)
 
 
+def summary_view(summary: Summary, *, for_reviewer: bool) -> dict[str, Any]:
+    decision = summary.decision
+    view = {
+        "approval_id": summary.id,
+        "status": summary.status,
+        "outcome": summary.outcome,
+        "caller": summary.caller,
+        "tool": summary.tool,
+        "rule": summary.rule,
+        "excerpt": summary.excerpt,
+        "size": summary.size,
+        "created_at": timestamp(summary.created_at),
+        "updated_at": timestamp(summary.updated_at),
+        "expires_at": timestamp(summary.deadline) if summary.status in OPEN_STATUSES else None,
+        "ran_at": summary.ran_at and timestamp(summary.ran_at),
+        "decision": decision and decision | {"decided_at": timestamp(decision["decided_at"])},
+    }
+    if summary.calls is not None:
+        view["script_calls"] = summary.calls
+    if for_reviewer:
+        view["request_line"] = summary.request_line
+    return view
+
+
 def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
+    """For `raw_json.to_json`. Its cost grows with the arguments, so it is for a thread."""
     view = {
         "approval_id": approval.id,
         "status": approval.status,
+        "outcome": approval.outcome,
         "caller": approval.caller.name,
         "tool": approval.tool,
-        "arguments": approval.asked.arguments,
+        "arguments": approval.asked.arguments_json,
         "rule": approval.rule,
         "message": approval.message,
         "run_id": approval.run_id,
@@ -54,6 +86,7 @@ def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
         "hint": f"{approval.caller.name} asks to call {approval.tool}.",
         "created_at": timestamp(approval.created_at),
         "expires_at": approval.expires_at and timestamp(approval.expires_at),
+        "ran_at": approval.ran_at and timestamp(approval.ran_at),
         "context": {"surface": approval.surface, "thread_id": approval.thread_id},
         "decision": approval.decision and _decision_view(approval.decision),
     }
@@ -61,21 +94,38 @@ def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
         view["script"] = _script_view(approval.script, for_reviewer)
     if for_reviewer:
         # The request holds the API's address and pinned values, which are kept from the caller.
-        view["request"] = approval.proposal.request
-        # As text too, because a browser would round an integer above 2**53.
-        view["arguments_text"] = json.dumps(approval.asked.arguments, indent=2, ensure_ascii=False)
+        view["request"] = approval.proposal.request_json
+        view["arguments_text"] = _arguments_text(approval.asked)
+        if approval.proposal is not approval.asked:
+            view["edited_arguments_text"] = _arguments_text(approval.proposal)
     return view
+
+
+def preview_view(proposal: Proposal) -> dict[str, Any]:
+    return {
+        "arguments": proposal.arguments_json,
+        "arguments_text": _arguments_text(proposal),
+        "request": proposal.request_json,
+    }
+
+
+def _arguments_text(proposal: Proposal) -> str | Raw:
+    """The arguments as text too, because a browser would round an integer above 2**53."""
+    if len(proposal.arguments_json) > _MOST_INDENTED_BYTES:
+        return quoted(proposal.arguments_json)
+    text = json.dumps(proposal.arguments, ensure_ascii=False).encode(errors="surrogatepass")
+    return formatted(text).decode(errors="surrogatepass")
 
 
 def _script_view(script: PausedScript, for_reviewer: bool) -> dict[str, Any]:
     calls = [
         {
             "tool": one.tool,
-            "arguments": one.proposal.arguments,
+            "arguments": one.proposal.arguments_json,
             "rule": one.rule,
             "message": one.message,
         }
-        | ({"request": one.proposal.request} if for_reviewer else {})
+        | ({"request": one.proposal.request_json} if for_reviewer else {})
         for one in script.gathered
     ]
     return {"calls_made": script.calls_made, "writes": script.writes, "calls": calls}
@@ -84,7 +134,7 @@ def _script_view(script: PausedScript, for_reviewer: bool) -> dict[str, Any]:
 def _decision_view(decision: Decision) -> dict[str, Any]:
     return {
         "approved": decision.approved,
-        "edited_args": decision.edit and decision.edit.arguments,
+        "edited_args": decision.edit and decision.edit.arguments_json,
         "reason": decision.reason,
         "decided_by": decision.decided_by,
         "decided_at": timestamp(decision.decided_at),

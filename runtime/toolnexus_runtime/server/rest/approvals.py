@@ -1,25 +1,25 @@
 """The REST routes for approvals."""
 
-import math
+import asyncio
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ...approvals.record import STATUSES
-from ...approvals.views import approval_view, outcome_of
+from ...approvals.raw_json import to_json
+from ...approvals.record import summed
+from ...approvals.views import approval_view, outcome_of, preview_view, summary_view
 from ...errors import Refusal
-from ...gateway.call import Call
+from ...gateway.call import Call, Charge
 from ...service import Service
 from ...tools.builtin_names import RESUME_APPROVAL
 from ..wire import PRINCIPAL, JsonResponse, read_object, while_connected
+from .approval_lists import NOT_STORED, list_approvals, wants_summary
 from .outcomes import respond
 from .views import result_view
 
-PAGE_SIZE = 100
-
 _LONGEST_REASON = 2000
-_NOT_STORED = {"Cache-Control": "no-store"}
 
 
 class ApprovalRoutes:
@@ -28,31 +28,26 @@ class ApprovalRoutes:
         self._approvals = service.approvals
 
     async def list_all(self, request: Request) -> Response:
-        viewer, query = request.scope[PRINCIPAL], request.query_params
-        asked = query.get("status", "pending").split(",")
-        if not set(asked) <= {*STATUSES, "all"}:
-            raise Refusal("bad-request", f"'status' takes all, or any of {', '.join(STATUSES)}.")
-        statuses = [status for status in STATUSES if status in asked or "all" in asked]
-        limit = int(max(1, min(PAGE_SIZE, _number(request, "limit") or PAGE_SIZE)))
-        found = await self._approvals.find(viewer, statuses, limit + 1, _number(request, "cursor"))
-        page = found[:limit]
-        body = {
-            "approvals": [approval_view(one, for_reviewer=viewer.is_reviewer) for one in page],
-            "next_cursor": repr(page[-1].created_at) if len(found) > limit else None,
-            "viewer": {"name": viewer.name, "can_decide": viewer.is_reviewer},
-        }
-        return JsonResponse(body, headers=_NOT_STORED)
+        inbox = self._approvals.inbox(request.scope[PRINCIPAL])
+        return await while_connected(request.receive, list_approvals(request, inbox))
 
     async def show(self, request: Request) -> Response:
-        viewer = request.scope[PRINCIPAL]
-        approval = await self._approvals.get(viewer, request.path_params["id"])
-        view = approval_view(approval, for_reviewer=viewer.is_reviewer)
+        viewer, approval_id = request.scope[PRINCIPAL], request.path_params["id"]
+        if wants_summary(request.query_params):
+            summary = await self._approvals.summary(viewer, approval_id)
+            row = summary_view(summary, for_reviewer=viewer.is_reviewer)
+            row["budgets"] = await self._budgets(summary.charges, summary.status)
+            return JsonResponse(row, headers=NOT_STORED)
+        approval = await self._approvals.get(viewer, approval_id)
+        more: dict[str, Any] = {"budgets": await self._budgets(approval.charges, approval.status)}
+        if viewer.is_reviewer:
+            more["notices"] = await self._approvals.records.notices.deliveries(approval.id)
         if approval.result is not None:
             caller = viewer.name if viewer.name == approval.caller.name else None
             shown = await self._service.presenter.show(outcome_of(approval), caller)
-            view |= result_view(approval.result, shown)
-            view["is_error"] = approval.result.is_error
-        return JsonResponse(view, headers=_NOT_STORED)
+            more |= result_view(approval.result, shown)
+            more["is_error"] = approval.result.is_error
+        return await _large(lambda: approval_view(approval, for_reviewer=viewer.is_reviewer) | more)
 
     async def decide(self, request: Request) -> Response:
         body = await self._body(request, approved=bool, reason=str, edited_arguments=dict)
@@ -75,7 +70,7 @@ class ApprovalRoutes:
             raise Refusal("bad-request", "The body needs 'edited_arguments'.")
         reviewer, approval_id = request.scope[PRINCIPAL], request.path_params["id"]
         proposal = await self._approvals.preview(reviewer, approval_id, body["edited_arguments"])
-        return JsonResponse({"arguments": proposal.arguments, "request": proposal.request})
+        return await _large(lambda: preview_view(proposal))
 
     async def resume(self, request: Request) -> Response:
         body = await self._body(request, wait_seconds=object)
@@ -84,17 +79,23 @@ class ApprovalRoutes:
         outcome = await while_connected(request.receive, self._service.pipeline.invoke(call))
         return await respond(request, outcome, self._service)
 
+    async def _budgets(self, charges: Sequence[Charge], status: str) -> list[dict[str, Any]]:
+        """What a call that has yet to run would spend, beside what is left now."""
+        return [
+            {
+                "budget": charge.label,
+                "amount": charge.amount,
+                "limit": charge.limit,
+                "left": await self._service.pipeline.budgets.left(charge),
+            }
+            for charge in (summed(charges) if status in ("pending", "approved") else ())
+        ]
+
     async def _body(self, request: Request, **fields: type) -> dict[str, Any]:
         return await read_object(request, self._service.limits.max_request_bytes, fields)
 
 
-def _number(request: Request, name: str) -> float | None:
-    if name not in request.query_params:
-        return None
-    try:
-        number = float(request.query_params[name])
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise Refusal("bad-request", f"'{name}' must be a number.")
-    return number
+async def _large(view: Callable[[], object]) -> Response:
+    """A view that may take megabytes, made off the event loop."""
+    body = await asyncio.to_thread(lambda: to_json(view()))
+    return Response(body, headers=NOT_STORED, media_type="application/json")

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from ...approvals.record import STATUSES
+from ...approvals.inbox import ORDERS
+from ...approvals.record import OUTCOMES, STATUSES
+from .approval_lists import VIEWS
 
 SHAPES = ("openai", "anthropic", "gemini")
 
@@ -11,6 +13,8 @@ Schema = dict[str, Any]
 _TEXT: Schema = {"type": "string"}
 _MAYBE_TEXT: Schema = {"type": ["string", "null"]}
 _FLAG: Schema = {"type": "boolean"}
+_COUNT: Schema = {"type": "integer"}
+_NUMBER: Schema = {"type": "number"}
 _ANY_OBJECT: Schema = {"type": "object", "additionalProperties": True}
 
 
@@ -71,6 +75,29 @@ _DECISION = _object(
     decided_by=_TEXT,
     decided_at=_TEXT,
 )
+_BUDGET = _object(budget=_TEXT, amount=_NUMBER, limit=_NUMBER, left=_NUMBER)
+_NOTICE = _object(
+    address=_TEXT,
+    status={"enum": ["waiting", "sent", "failed"]},
+    attempts=_COUNT,
+    sent_at=_MAYBE_TEXT,
+    error=_MAYBE_TEXT,
+)
+_SCRIPT_CALL = _object(
+    tool=_TEXT, arguments=_ANY_OBJECT, request=_TEXT, rule=_MAYBE_TEXT, message=_MAYBE_TEXT
+)
+# What a record and its summary share.
+_STATE: dict[str, Schema] = {
+    "status": {"enum": list(STATUSES)},
+    "outcome": {"enum": [*OUTCOMES, None]},
+    "caller": _TEXT,
+    "tool": _TEXT,
+    "rule": _MAYBE_TEXT,
+    "created_at": _TEXT,
+    "expires_at": _MAYBE_TEXT,
+    "ran_at": _MAYBE_TEXT,
+    "budgets": _list(_BUDGET),
+}
 _SCHEMAS = {
     "Tool": _object(
         *("name", "description", "input_schema", "requires_approval"),
@@ -101,22 +128,32 @@ _SCHEMAS = {
     ),
     "Approval": _object(
         *("approval_id", "status", "caller", "tool", "arguments", "created_at", "decision"),
-        status={"enum": list(STATUSES)},
-        caller=_TEXT,
-        tool=_TEXT,
+        **_STATE,
         arguments=_ANY_OBJECT,
         arguments_text=_TEXT,
+        edited_arguments_text=_TEXT,
         request=_TEXT,
         hint=_TEXT,
-        rule=_MAYBE_TEXT,
         message=_MAYBE_TEXT,
-        created_at=_TEXT,
-        expires_at=_MAYBE_TEXT,
         context=_ANY_OBJECT,
         decision={"anyOf": [_DECISION, {"type": "null"}]},
+        script=_object(calls_made=_COUNT, writes=_list(_TEXT), calls=_list(_SCRIPT_CALL)),
+        notices=_list(_NOTICE),
         is_error=_FLAG,
         **_IDS,
         **_RESULT,
+    ),
+    "ApprovalSummary": _object(
+        *("approval_id", "status", "caller", "tool", "excerpt", "created_at", "updated_at"),
+        **_STATE,
+        approval_id=_TEXT,
+        excerpt=_TEXT,
+        request_line=_TEXT,
+        size=_COUNT,
+        script_calls=_COUNT,
+        updated_at=_TEXT,
+        decision=_object(approved=_FLAG, edited=_FLAG, decided_by=_TEXT, decided_at=_TEXT)
+        | {"type": ["object", "null"]},
     ),
     "Problem": _object(
         *("type", "title", "status", "detail"),
@@ -139,12 +176,16 @@ _OUTCOMES: dict[str, tuple[str, Schema | None]] = {
 }
 _HEALTHY: dict[str, tuple[str, Schema | None]] = {"200": ("Yes.", _object("status", status=_TEXT))}
 _TOOLS = _object("version", "tools", version=_TEXT, tools=_list(_ANY_OBJECT))
+_VIEW = _parameter("query", "view", "`summary` is small for any call.", {"enum": list(VIEWS)})
+_RECORD = {"anyOf": [_named("Approval"), _named("ApprovalSummary")]}
 _APPROVALS = _object(
     "approvals",
-    approvals=_list(_named("Approval")),
+    approvals=_list(_RECORD),
     next_cursor=_MAYBE_TEXT,
+    counts=_object(**dict.fromkeys(STATUSES, _COUNT)),
     viewer=_object(name=_TEXT, can_decide=_FLAG),
 )
+_PREVIEW = _object("request", request=_TEXT, arguments=_ANY_OBJECT, arguments_text=_TEXT)
 _OPERATIONS = {
     "get /tools": _operation(
         "list_tools",
@@ -182,16 +223,26 @@ _OPERATIONS = {
     "get /approvals": _operation(
         "list_approvals",
         "List approvals, the newest first: a reviewer gets everyone's.",
-        {"200": ("One page.", _APPROVALS)},
+        {"200": ("One page.", _APPROVALS), "304": ("It still matches the ETag.", None)},
+        _VIEW,
+        _parameter(
+            "query", "q", "Words that must all occur in the ids, caller, tool or arguments."
+        ),
         _parameter("query", "status", "`all`, or statuses, comma-separated. Default: pending."),
+        _parameter("query", "outcome", f"Any of {', '.join(OUTCOMES)}, comma-separated."),
+        _parameter("query", "caller", "A caller's name."),
+        _parameter("query", "tool", "Tools' names, comma-separated."),
+        _parameter("query", "id", "Approvals' ids, comma-separated."),
+        _parameter("query", "order", "`updated` is by the latest event.", {"enum": list(ORDERS)}),
         _parameter("query", "limit", "The page's size, up to 100.", {"type": "integer"}),
         _parameter("query", "cursor", "The previous page's next_cursor."),
     ),
     "get /approvals/{id}": _operation(
         "get_approval",
         "Show an approval, with its result once it has run.",
-        {"200": ("The approval.", _named("Approval"))},
+        {"200": ("The approval.", _RECORD)},
         _ID,
+        _VIEW,
     ),
     "post /approvals/{id}/decide": _operation(
         "decide_approval",
@@ -203,7 +254,7 @@ _OPERATIONS = {
     "post /approvals/{id}/preview": _operation(
         "preview_approval",
         "Show the request that edited arguments would send.",
-        {"200": ("The request.", _object("request", request=_TEXT, arguments=_ANY_OBJECT))},
+        {"200": ("The request.", _PREVIEW)},
         _ID,
         body=_object("edited_arguments", edited_arguments=_ANY_OBJECT),
     ),

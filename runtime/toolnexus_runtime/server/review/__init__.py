@@ -5,18 +5,14 @@ from importlib.resources import files
 
 from starlette.responses import RedirectResponse, Response
 
-_FILES = {
-    "/review": ("index.html", "text/html"),
-    "/review/page.js": ("page.js", "text/javascript"),
-    "/review/page.css": ("page.css", "text/css"),
-}
+_MEDIA_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
         "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'"
     ),
-    "X-Content-Type-ServerOptions": "nosniff",
+    "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
@@ -25,12 +21,17 @@ _HEADERS = {
 def page(path: str) -> Response | None:
     if path == "/review/":
         return RedirectResponse("../review")
-    if path not in _FILES:
-        return None
-    name, media_type = _FILES[path]
-    return Response(_content(name), headers=_HEADERS, media_type=media_type)
+    found = _files().get(path) if path.startswith("/review") else None
+    return Response(found[0], headers=_HEADERS, media_type=found[1]) if found else None
 
 
 @cache
-def _content(name: str) -> bytes:
-    return files(__name__).joinpath(name).read_bytes()
+def _files() -> dict[str, tuple[bytes, str]]:
+    """The content and the media type for each path."""
+    found = {
+        f"/review/{file.name}": (file.read_bytes(), media_type)
+        for file in files(__name__).iterdir()
+        if (media_type := _MEDIA_TYPES.get(file.name.rpartition(".")[2]))
+    }
+    found["/review"] = found.pop("/review/index.html")
+    return found

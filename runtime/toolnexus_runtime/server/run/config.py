@@ -1,13 +1,15 @@
-"""A server as `toolnexus-gen serve` describes it, with tokens from the environment."""
+"""A server as `toolnexus-gen serve` describes it, with its secrets from the environment."""
 
+import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from ...options import ServerOptions
+from ...options import ServerOptions, public_url_of
 from ...registry import Registry
 from ...service import Service
 from ..app import App
@@ -16,6 +18,8 @@ from ..auth.callers import TOKEN_VARIABLES, read_callers
 from ..auth.jwt import JwtVerifier
 from ..factories import create_app
 from ..guard import ANY_HOST, LOCAL_NAMES, is_loopback
+
+NOTIFY_VARIABLE = "TOOLNEXUS_NOTIFY"
 
 
 @dataclass(kw_only=True)
@@ -30,6 +34,7 @@ class ServeConfig:
     hosted: bool
     store: str | None
     host: str
+    port: int
     public_hosts: tuple[str, ...]
     callers: Path | None
     jwt: dict[str, Any]
@@ -38,6 +43,14 @@ class ServeConfig:
     @property
     def host_in_url(self) -> str:
         return f"[{self.host}]" if ":" in self.host else self.host
+
+    @property
+    def own_url(self) -> str | None:
+        """Where people reach the server, as far as its name or its address tells."""
+        if names := [name for name in self.public_hosts if ANY_HOST not in name]:
+            return f"https://{names[0]}"
+        port = f":{self.port}" if self.port else ""
+        return None if self.host in ("0.0.0.0", "::") else f"http://{self.host_in_url}{port}"
 
     def service(self) -> Service:
         """For standard streams, which have no address and no tokens."""
@@ -54,7 +67,11 @@ class ServeConfig:
         registry, options = self._loaded()
         if callers.credentials:
             options["credentials"] = callers.credentials_of
-        own_names = (*LOCAL_NAMES, self.host_in_url) if is_local else [ANY_HOST]
+        own_names = [*LOCAL_NAMES, self.host_in_url] if is_local else [ANY_HOST]
+        if given := public_url_of(options):
+            own_names.append(urlsplit(given).netloc)
+        elif auth is not None:
+            options["public_url"] = self.own_url
         app = create_app(
             registry,
             authenticate=auth,
@@ -72,6 +89,8 @@ class ServeConfig:
             registry, default_store = self.load()
         options = self.options.copy()
         options["approvals"] = self.store or default_store
+        options["notify"] = os.environ.get(NOTIFY_VARIABLE, "").strip()
+        options["notify_secret"] = os.environ.get(f"{NOTIFY_VARIABLE}_SECRET")
         return registry.hosted() if self.hosted else registry, options
 
     def _checked(self, service: Service) -> Service:

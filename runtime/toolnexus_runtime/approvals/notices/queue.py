@@ -1,0 +1,164 @@
+"""The notices in the store: those that wait, whose turn it is to send them, and how that went."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ...gateway.call import new_id
+from ...storage.store import Store, Transaction
+from ...text import timestamp
+from ..record import Approval
+from ..rows import marks
+from .addresses import Address
+from .message import Notice
+
+MOST_WAITING = 1000
+# More notices than this, waiting or within a minute, are a flood.
+MOST_SINGLE = 20
+
+_FLOOD_SECONDS = 60
+_MOST_IN_A_DIGEST = 200
+_WAITING = "FROM toolnexus_notices WHERE address = ? AND sent_at IS NULL AND deadline > ?"
+_SET_TURN = "UPDATE toolnexus_addresses SET deadline = ?"
+_IF_OURS = "WHERE id = ? AND owner = ?"
+
+
+class Batch(NamedTuple):
+    """What goes out next. `failures` counts the address's since it last took a message."""
+
+    notices: list[Notice]
+    omitted: int
+    is_flood: bool
+    failures: int
+
+
+class Attempt(NamedTuple):
+    """`pause` is how long the address is then left alone."""
+
+    batch: Batch
+    error: str | None
+    pause: float
+
+
+class NoticeQueue:
+    """With no `addresses`, it queues nothing."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.addresses: Sequence[Address] = ()
+
+    def add(self, transaction: Transaction, approval: Approval) -> None:
+        # In one order on every server, so that two transactions cannot wait for each other.
+        for digest, label, _ in sorted(self.addresses, key=lambda address: address.digest):
+            reply = transaction.execute(
+                f"""INSERT INTO toolnexus_notices
+                    (id, approval, address, label, caller, tool, created_at, deadline)
+                SELECT ?, ?, ?, ?, ?, ?, ?, ? WHERE ? > (SELECT count(*) {_WAITING})""",
+                *(f"{approval.id}/{digest}", approval.id, digest, label),
+                *(approval.caller.name, approval.tool, approval.created_at, approval.deadline),
+                *(MOST_WAITING, digest, approval.created_at),
+            )
+            if not reply.changed:
+                transaction.execute(
+                    """INSERT INTO toolnexus_addresses (id, omitted) VALUES (?, 1)
+                    ON CONFLICT (id) DO UPDATE SET omitted = toolnexus_addresses.omitted + 1""",
+                    digest,
+                )
+
+    def remove(self, transaction: Transaction, approval_id: str) -> None:
+        transaction.execute("DELETE FROM toolnexus_notices WHERE approval = ?", approval_id)
+
+    async def due_at(self, address: Address) -> float | None:
+        """When the address may next be sent to, or None if nothing waits for it."""
+        reply = await self.store.execute(
+            f"""SELECT coalesce((SELECT deadline FROM toolnexus_addresses WHERE id = ?), 0)
+            {_WAITING} LIMIT 1""",
+            *(address.digest, address.digest, time.time()),
+        )
+        return reply.rows[0][0] if reply.rows else None
+
+    async def deliveries(self, approval_id: str) -> list[dict[str, Any]]:
+        """How each notice of an approval has fared, as a reviewer is shown it."""
+        reply = await self.store.execute(
+            """SELECT label, attempts, sent_at, error, deadline FROM toolnexus_notices
+            WHERE approval = ? ORDER BY label""",
+            approval_id,
+        )
+        return [
+            {
+                "address": label,
+                "status": "sent" if sent_at else "waiting" if deadline > time.time() else "failed",
+                "attempts": attempts,
+                "sent_at": sent_at and timestamp(sent_at),
+                "error": error,
+            }
+            for label, attempts, sent_at, error, deadline in reply.rows
+        ]
+
+
+class Turn:
+    """The claim on sending one message to an address. It passes on when its lease ends."""
+
+    def __init__(self, store: Store, address: Address) -> None:
+        self._store = store
+        self._address = address.digest
+        self._ours = address.digest, new_id("own")
+
+    async def take(self, lease_until: float) -> bool:
+        reply = await self._store.execute(
+            """INSERT INTO toolnexus_addresses (id, owner, deadline) VALUES (?, ?, ?)
+            ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, deadline = excluded.deadline
+            WHERE toolnexus_addresses.deadline <= ?""",
+            *(*self._ours, lease_until, time.time()),
+            undo=self._give_back,
+        )
+        return reply.changed == 1
+
+    async def batch(self) -> Batch:
+        return await self._store.read(self._batch)
+
+    async def renew(self, lease_until: float) -> None:
+        await self._store.execute(f"{_SET_TURN} {_IF_OURS}", lease_until, *self._ours)
+
+    async def finish(self, value: Attempt) -> None:
+        batch, error, pause = value
+        ids, now = [notice.id for notice in batch.notices], time.time()
+
+        def work(transaction: Transaction) -> None:
+            transaction.execute(
+                f"""UPDATE toolnexus_notices SET attempts = attempts + 1, sent_at = ?, error = ?
+                WHERE id IN ({marks(ids)}) AND sent_at IS NULL""",
+                *(None if error else now, error, *ids),
+            )
+            transaction.execute(
+                f"{_SET_TURN}, owner = NULL, failures = ?, omitted = omitted - ? {_IF_OURS}",
+                now + pause,
+                *((batch.failures + 1, 0) if error else (0, batch.omitted)),
+                *self._ours,
+            )
+
+        await self._store.transact(work)
+
+    async def release(self) -> None:
+        await self._store.transact(self._give_back)
+
+    def _give_back(self, transaction: Transaction) -> None:
+        transaction.execute(f"{_SET_TURN}, owner = NULL {_IF_OURS}", 0, *self._ours)
+
+    def _batch(self, transaction: Transaction) -> Batch:
+        now = time.time()
+        # The least tried first, so that one which the address refuses holds up no other.
+        waiting = transaction.execute(
+            f"""SELECT id, approval, caller, tool, created_at, deadline {_WAITING}
+            ORDER BY attempts, created_at LIMIT ?""",
+            *(self._address, now, _MOST_IN_A_DIGEST),
+        ).rows
+        omitted, failures, recent = transaction.execute(
+            """SELECT omitted, failures,
+                (SELECT count(*) FROM toolnexus_notices WHERE address = ? AND created_at > ?)
+            FROM toolnexus_addresses WHERE id = ?""",
+            *(self._address, now - _FLOOD_SECONDS, self._address),
+        ).rows[0]
+        is_flood = max(len(waiting), recent) > MOST_SINGLE
+        notices = [Notice(*row) for row in (waiting if is_flood else waiting[:1])]
+        return Batch(notices, omitted, is_flood, failures)

@@ -1,0 +1,121 @@
+"""The small row that stands for an approval in lists, and the words by which it is found."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Raw
+
+from ..gateway.call import Charge
+from ..storage.store import Transaction
+from ..text import clipped
+from .raw_json import beginning, raw, unescaped
+from .record import Approval, summed
+
+_EXCERPT_BYTES = 200
+_FILE_CONTENT = re.compile(rb'"base64": "[^"]*"')
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary:
+    """`updated_at` is the time of the latest event. `size` is the bytes of arguments and request.
+
+    excerpt, request_line: how the arguments and the request begin. A cut one ends in " ...".
+    calls: how many a script has gathered.
+    """
+
+    id: str
+    status: str
+    caller: str
+    created_at: float
+    deadline: float
+    updated_at: float
+    outcome: str | None
+    # What never changes, or only with an edit.
+    tool: str
+    rule: str | None
+    excerpt: str
+    request_line: str
+    size: int
+    calls: int | None
+    charges: list[Charge]
+    # What changes with the status.
+    decision: dict[str, Any] | None
+    ran_at: float | None
+
+
+def summary_row(approval: Approval) -> tuple[object, ...]:
+    """The values for `write_summary`. It reads all of the arguments, so it is for a thread."""
+    proposal, script = approval.proposal, approval.script
+    arguments, request = proposal.arguments_json, proposal.request_json
+    line, _, rest = beginning(request, 10 * _EXCERPT_BYTES).removeprefix('"').partition("\n")
+    is_whole = len(line) <= _EXCERPT_BYTES and "://" in line and "\n\n" not in f"\n{rest}"
+    facts = {
+        "tool": approval.tool,
+        "rule": approval.rule and clipped(approval.rule, _EXCERPT_BYTES),
+        "excerpt": beginning(arguments, _EXCERPT_BYTES)
+        + " ..." * (len(arguments) > _EXCERPT_BYTES),
+        "request_line": (line if rest else line.removesuffix('"'))[:_EXCERPT_BYTES]
+        + " ..." * (not is_whole),
+        "size": len(arguments) + len(request),
+        "calls": script and len(script.gathered),
+        "charges": summed(approval.charges),
+    }
+    texts = [raw(approval.id), raw(approval.run_id), raw(approval.call_id)]
+    texts += [raw(approval.thread_id or ""), raw(approval.caller.name), raw(approval.tool)]
+    texts += [one.arguments_json for one in {approval.asked, proposal}]
+    for one in script.gathered if script else ():
+        texts += [raw(one.tool), one.proposal.arguments_json]
+    words = _searchable(texts)
+    return *_state(approval), json.dumps(facts), len(words), words
+
+
+def write_summary(transaction: Transaction, row: tuple[object, ...]) -> None:
+    columns = ("status", "deadline", "changed_at", "outcome", "progress", "facts", "size", "words")
+    changes = ", ".join(f"{column} = excluded.{column}" for column in columns)
+    transaction.execute(
+        f"""INSERT INTO toolnexus_summaries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (id) DO UPDATE SET {changes}""",
+        *row,
+    )
+
+
+def update_summary(transaction: Transaction, approval: Approval) -> None:
+    """For a change that leaves the arguments as they are."""
+    approval_id, *state = _state(approval)
+    transaction.execute(
+        """UPDATE toolnexus_summaries
+        SET status = ?, deadline = ?, changed_at = ?, outcome = ?, progress = ? WHERE id = ?""",
+        *(*state, approval_id),
+    )
+
+
+def forget_summary(transaction: Transaction, approval_id: str) -> None:
+    """The next list that needs it derives it again."""
+    transaction.execute("DELETE FROM toolnexus_summaries WHERE id = ?", approval_id)
+
+
+def search_terms(text: str) -> list[bytes]:
+    """Each word of `text`, as a summary's words would hold it."""
+    return [_searchable([Raw(json.dumps(word)[1:-1].encode())]) for word in text.split()]
+
+
+def _searchable(texts: Iterable[Raw]) -> bytes:
+    # Any short word occurs somewhere in a file's base64.
+    parts = unescaped(_FILE_CONTENT.sub(b"", b" ".join(texts)))
+    return b"".join(part.casefold().encode(errors="surrogatepass") for part in parts)
+
+
+def _state(approval: Approval) -> tuple[object, ...]:
+    decision = approval.decision and {
+        "approved": approval.decision.approved,
+        "edited": approval.decision.edit is not None,
+        "decided_by": approval.decision.decided_by,
+        "decided_at": approval.decision.decided_at,
+    }
+    decided_at = approval.decision and approval.decision.decided_at
+    changed_at = approval.finished_at or approval.ran_at or decided_at or approval.created_at
+    progress = json.dumps({"decision": decision, "ran_at": approval.ran_at})
+    return approval.id, approval.status, approval.deadline, changed_at, approval.outcome, progress
