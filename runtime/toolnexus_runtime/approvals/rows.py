@@ -34,8 +34,11 @@ _NEVER_LEFT = (
 )
 
 
-class _Proposal(TypedDict):
-    """The shapes below lead msgspec to these, whose large parts it then skips without parsing."""
+class _Proposal(TypedDict, total=False):
+    """The shapes below lead msgspec to these, whose large parts it then skips without parsing.
+
+    It takes `Raw` only for a key that is not required.
+    """
 
     arguments: Raw
     request: Raw

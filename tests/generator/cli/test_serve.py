@@ -4,8 +4,9 @@ import subprocess
 import pytest
 
 from tests.support.documents import run, save
-from tests.support.serving import AGENT, COMMAND, REVIEWER, TOKENS, Server, environment
-from tests.support.shop import PACKAGE, error_kind, park_over_mcp, resume, texts
+from tests.support.serving import AGENT, COMMAND, REVIEWER, TOKENS, Server, environment, eventually
+from tests.support.shop import PACKAGE, error_kind, park_over_mcp, park_over_rest, resume, texts
+from tests.support.upstream import Reply
 
 CALLERS = """
 [callers.support]
@@ -24,6 +25,8 @@ credentials = { SHOP_TOOLS_AUTH_TOKEN = "SUPPORT_SHOP_TOKEN" }
         (TOKENS | {"TOOLNEXUS_AGENT_TOKEN": REVIEWER}, [], "have equal tokens"),
         ({"AA_AGENT_TOKEN": AGENT}, [], "set TOOLNEXUS_REVIEWER_TOKEN too"),
         ({}, ["--callers", "callers.toml"], "callers.toml: SUPPORT_TOKEN is not set"),
+        ({"TOOLNEXUS_NOTIFY": "hooks.invalid/x"}, [], "address 1 must start like https://"),
+        (TOKENS, ["--public-url", "tools.example.com"], "The public URL must be like"),
     ],
 )
 def test_unsafe_settings_refuse_to_start(variables, flags, message):
@@ -63,3 +66,45 @@ def test_a_terminal_decides_for_a_server_without_tokens(shop, tmp_path, monkeypa
     assert len(shop.hits(order)) == 1
     history = json.loads(run("approvals", PACKAGE, "--all", "--json").stdout)["approvals"]
     assert [one["status"] for one in history] == ["denied", "done"]
+
+
+def test_a_terminal_searches_and_shows_outcomes(serve_app, shop, tmp_path):
+    site = serve_app(approvals=tmp_path / "store")
+    orders = shop.order() | {"note": "Blue kettle"}, shop.order(Reply(500)) | {"note": "blue pan"}
+    pending, failed = (park_over_rest(site.agent, order, "refund") for order in orders)
+    site.reviewer.decide(failed)
+
+    def approvals(*words):
+        return run("approvals", PACKAGE, "--store", tmp_path / "store", *words)
+
+    def found(*flags):
+        records = json.loads(approvals("--json", *flags).stdout)["approvals"]
+        return [record["approval_id"] for record in records]
+
+    assert found("--search", "BLUE") == [pending]
+    assert found("--search", "blue", "--all", "--tool", "refund") == [failed, pending]
+    assert found("--outcome", "failed") == found("--status", "done") == [failed]
+    assert found("--all", "--caller", "other") == []
+    assert "Add --all" in approvals("-q", "pan").stderr
+    assert f"{failed}  done (failed)  refund" in approvals("-q", "pan", "--all").stdout
+    assert ", and failed." in approvals("show", failed).stdout
+
+
+@pytest.mark.parametrize(
+    ("variables", "flags", "link"),
+    [
+        (TOKENS, [], "{own}/review#{id}"),
+        (TOKENS, ["--workers", 2], "{own}/review#{id}"),
+        (TOKENS, ["--public-host", "a.example"], "https://a.example/review#{id}"),
+        (TOKENS, ["--public-url", "https://a.example/b/"], "https://a.example/b/review#{id}"),
+        ({}, [], None),
+    ],
+)
+def test_a_notice_links_to_the_public_address(shop, upstream, variables, flags, link):
+    variables = variables | shop.env | {"TOOLNEXUS_NOTIFY": f"{upstream.url}/hush"}
+    with Server(PACKAGE, *flags, env=variables) as server:
+        host = {"Host": "a.example"} if "a.example" in str(flags) else {}
+        approval_id, _ = park_over_mcp(server.caller(AGENT, **host), shop.order())
+        (notice,) = eventually(lambda: upstream.requests)
+        assert notice.json["url"] == (link and link.format(own=server.url, id=approval_id))
+        assert "Notify:    1 (http)" in server.log and "hush" not in server.log

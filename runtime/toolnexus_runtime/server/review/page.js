@@ -1,217 +1,121 @@
-// Everything that a caller wrote reaches the page through `write`, as text.
+// Sign in, and keep the list and the open calls current.
 
-const REFRESH_MS = 4000;
-const VIEWS = {
-  pending: { statuses: "pending", empty: "Nothing awaits approval." },
-  history: { statuses: "approved,running,done,denied,expired,unknown", empty: "No history yet." },
-};
-const AFTERMATH = {
-  approved: "It runs when its caller comes back for it.",
-  unknown: "The outcome is unknown. It will not run again: check the API.",
-};
-// Characters that cannot be seen, or that reorder their neighbours.
-const HIDDEN = /(?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+import { PAGE_SIZE, session, summaries, summariesOf } from "./api.js";
+import { closeCards, detail, followCards, offerNext, openCards, openIds } from "./detail.js";
+import { byId, write } from "./dom.js";
+import { adoptDrafts } from "./drafts.js";
+import { filters, query, showTotals } from "./filters.js";
+import { clearRows, focusRow, markOpen, showRows, shownIds } from "./list.js";
 
-const byId = (id) => document.getElementById(id);
-const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-const cards = new Map();
-let token = sessionStorage.getItem("token");
-let view = "pending";
-let cursor = null;
-let visit = 0;
+const POLL_MS = 2000;
+// The last list that came, with `known`: the summaries of all that is on the page.
+let list = null;
+let wanted = PAGE_SIZE;
+let isAsked = false;
+let round = new AbortController();
+let timer;
 
-function spelledOut(text) {
-  const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(HIDDEN, (character) => character.split("").map(escape).join(""));
+async function refresh() {
+  clearTimeout(timer);
+  round.abort();
+  if (!session.token) return;
+  const { signal } = (round = new AbortController());
+  try {
+    const fresh = await fetchList(signal);
+    if (signal.aborted) return;
+    if (fresh && !fresh.viewer.can_decide) return signOut("That is an agent's token. Sign in with a reviewer's.");
+    list = fresh ?? list;
+    if (!session.viewer) enter(list.viewer.name);
+    else followCards(list.known, Boolean(fresh));
+    render();
+    write(byId("alert"), "");
+  } catch (error) {
+    if (signal.aborted) return;
+    write(byId("alert"), `${error.message}${session.viewer ? " This page may be out of date." : ""}`);
+  }
+  timer = setTimeout(refresh, POLL_MS);
 }
 
-function write(element, text) {
-  element.textContent = spelledOut(text);
+async function fetchList(signal) {
+  const fresh = await summaries(query(), wanted, list?.etag, signal);
+  if (!fresh) return null;
+  const known = new Map(fresh.rows.map((row) => [row.approval_id, row]));
+  const others = new Set([...(isAsked ? [] : shownIds()), ...openIds()].filter((id) => !known.has(id)));
+  for (const row of await summariesOf([...others], signal)) known.set(row.approval_id, row);
+  return { ...fresh, known };
 }
 
-async function api(path, body) {
-  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
-  const response = await fetch(path, { method: body ? "POST" : "GET", headers, body }).catch(() => {
-    throw new Error("The server cannot be reached.");
-  });
-  const data = await response.json().catch(() => ({}));
-  if (response.status === 401) signOut();
-  if (!response.ok) throw new Error(data.detail ?? `The server answered ${response.status}.`);
-  return data;
+function render() {
+  showRows(list.rows, list.known, isAsked);
+  isAsked = false;
+  showTotals(list);
+  markOpen(openIds());
+  offerNext(list.rows.filter((row) => row.status === "pending").map((row) => row.approval_id));
+  byId("more").hidden = !list.hasMore;
+  byId("empty").hidden = shownIds().length > 0;
 }
 
-class Card {
-  constructor(approval) {
-    this.element = byId("card").content.firstElementChild.cloneNode(true);
-    this.path = `approvals/${approval.approval_id}`;
-    this.editor = this.part("textarea");
-    this.element.dataset.id = approval.approval_id;
-    this.part(".approve").onclick = () => this.attempt(() => this.decide(true));
-    this.part(".deny").onclick = () => this.attempt(() => this.decide(false));
-    this.part(".preview").onclick = () => this.attempt(() => this.preview());
-    this.part(".edit").onclick = () => this.setEditing(!this.editing);
-    this.part(".outcome").ontoggle = ({ target }) => {
-      if (target.open && this.approval.result === undefined) this.attempt(() => this.reload());
-    };
-    this.editor.oninput = () => this.setPreviewed(false);
-    this.show(approval);
-  }
-
-  part(selector) {
-    return this.element.querySelector(selector);
-  }
-
-  show(approval) {
-    this.approval = approval;
-    const { status, decision } = approval;
-    const expiry = status === "pending" ? ` · expires ${when(approval.expires_at)}` : "";
-    const asked = `Asked by ${approval.caller} · ${when(approval.created_at)}${expiry}`;
-    write(this.part(".tool"), approval.tool);
-    write(this.part(".status"), status);
-    write(this.part(".facts"), `${asked} · ${approval.approval_id}`);
-    write(this.part(".arguments"), approval.arguments_text);
-    write(this.part(".decision"), decision ? describe(decision, status) : "");
-    write(this.part(".result"), approval.result ?? "");
-    this.part(".status").dataset.status = status;
-    this.part(".result").classList.toggle("bad", Boolean(approval.is_error));
-    this.part(".outcome").hidden = status !== "done" && approval.result === undefined;
-    this.part(".controls").hidden = status !== "pending";
-    this.setEditing(false);
-  }
-
-  setEditing(editing) {
-    this.editing = editing;
-    this.editor.value = spelledOut(this.approval.arguments_text);
-    this.part(".editor").hidden = !editing;
-    write(this.part(".edit"), editing ? "Discard edit" : "Edit");
-    write(this.part(".request"), this.approval.request);
-    this.setPreviewed(true);
-  }
-
-  // An edit can be approved only once the request that it makes is on the screen.
-  setPreviewed(previewed) {
-    this.part(".approve").hidden = !previewed;
-    this.part(".preview").hidden = previewed;
-    this.part(".request").classList.toggle("outdated", !previewed);
-  }
-
-  // The editor's text goes as typed, because parsing it here would round large integers.
-  editedField() {
-    try {
-      JSON.parse(this.editor.value);
-    } catch (error) {
-      throw new Error(`The arguments are not JSON: ${error.message}`);
-    }
-    return `"edited_arguments":${this.editor.value}`;
-  }
-
-  async preview() {
-    const { request } = await api(`${this.path}/preview`, `{${this.editedField()}}`);
-    write(this.part(".request"), request);
-    this.setPreviewed(true);
-  }
-
-  async decide(approved) {
-    const reason = this.part(".reason").value.trim() || null;
-    const fields = [`"approved":${approved}`, `"reason":${JSON.stringify(reason)}`];
-    const isEdited = this.editor.value !== spelledOut(this.approval.arguments_text);
-    if (approved && isEdited) fields.push(this.editedField());
-    try {
-      await api(`${this.path}/decide`, `{${fields.join(",")}}`);
-    } finally {
-      await this.reload();
-      this.part(".outcome").open = true;
-    }
-  }
-
-  async reload() {
-    const approval = await api(this.path);
-    if (approval.status !== "pending") this.show(approval);
-  }
-
-  async attempt(action) {
-    const message = this.part(".message");
-    write(message, "");
-    this.part(".controls").disabled = true;
-    await action().catch((error) => write(message, error.message));
-    this.part(".controls").disabled = false;
-  }
+/** The reviewer has asked for other rows, so these are shown wherever the pointer is. */
+function showAfresh(count) {
+  [wanted, list, isAsked] = [count, null, true];
+  refresh();
 }
 
-function describe(decision, status) {
-  const verb = !decision.approved ? "Denied" : decision.edited_args ? "Edited and approved" : "Approved";
-  const reason = decision.reason ? ` Reason: “${decision.reason}”` : "";
-  return `${verb} by ${decision.decided_by}, ${when(decision.decided_at)}.${reason} ${AFTERMATH[status] ?? ""}`;
-}
-
-// Cards are only ever added at the end, so that no button moves under a finger.
-async function load(from = null) {
-  const thisVisit = visit;
-  const query = new URLSearchParams({ status: VIEWS[view].statuses, ...(from && { cursor: from }) });
-  const page = await api(`approvals?${query}`);
-  if (thisVisit !== visit) return;
-  if (!page.viewer.can_decide) {
-    signOut();
-    throw new Error("That is an agent's token. Sign in with a reviewer's.");
-  }
-  sessionStorage.setItem("token", token);
-  write(byId("viewer"), page.viewer.name);
+function enter(name) {
+  session.viewer = name;
+  sessionStorage.setItem("token", session.token);
+  adoptDrafts(name);
+  write(byId("viewer"), name);
   showSignedIn(true);
-  if (from || !cards.size) cursor = page.next_cursor;
-  for (const approval of page.approvals.filter(({ approval_id }) => !cards.has(approval_id))) {
-    const card = new Card(approval);
-    cards.set(approval.approval_id, card);
-    byId("cards").append(card.element);
-  }
-  byId("more").hidden = !cursor;
-  byId("empty").hidden = cards.size > 0;
-  write(byId("empty"), VIEWS[view].empty);
+  openCards();
 }
 
-function report(work) {
-  work.then(
-    () => write(byId("alert"), ""),
-    (error) => write(byId("alert"), error.message),
-  );
-}
-
-function clear() {
-  visit += 1;
-  cards.clear();
-  byId("cards").replaceChildren();
-}
-
-function open(name) {
-  view = name;
-  clear();
-  for (const tab of document.querySelectorAll("[data-view]")) {
-    tab.setAttribute("aria-pressed", tab.dataset.view === name);
-  }
-  report(load());
-}
-
-function showSignedIn(signedIn) {
-  byId("sign-in").hidden = signedIn;
-  byId("desk").hidden = byId("account").hidden = !signedIn;
-}
-
-function signOut() {
-  token = null;
+function signOut(message) {
+  session.token = session.viewer = null;
   sessionStorage.removeItem("token");
-  clear();
+  showAfresh(PAGE_SIZE);
+  clearRows();
+  closeCards();
   showSignedIn(false);
+  write(byId("alert"), message);
+  document.title = "Approvals";
 }
 
+function showSignedIn(isSignedIn) {
+  byId("sign-in").hidden = isSignedIn;
+  byId("desk").hidden = byId("account").hidden = !isSignedIn;
+  if (!isSignedIn) byId("token").focus();
+}
+
+session.onExpired = () =>
+  signOut(session.viewer ? "Your sign-in has ended. Sign in again: what you typed is kept." : "The token is not valid.");
+detail.onDecided = refresh;
+filters.onChange = () => {
+  byId("list").scrollTop = 0;
+  showAfresh(PAGE_SIZE);
+};
+byId("more").onclick = () => showAfresh(wanted + PAGE_SIZE);
+byId("sign-out").onclick = () => signOut("");
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  token = byId("token").value.trim();
+  session.token = byId("token").value.trim();
   byId("token").value = "";
-  open("pending");
+  showAfresh(PAGE_SIZE);
 };
-byId("sign-out").onclick = signOut;
-byId("more").onclick = () => report(load(cursor));
-for (const tab of document.querySelectorAll("[data-view]")) tab.onclick = () => open(tab.dataset.view);
-setInterval(() => token && view === "pending" && !document.hidden && report(load()), REFRESH_MS);
+window.onhashchange = ({ oldURL }) => {
+  if (!session.viewer) return;
+  openCards();
+  if (list) render();
+  if (!openIds().length) focusRow(oldURL.split("#")[1]);
+};
+window.onkeydown = (event) => {
+  if (!session.viewer || event.target.matches("textarea, select, input:not([type=checkbox])")) return;
+  if (event.key === "Escape") location.hash = "";
+  if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  byId("search").focus();
+};
+for (const name of ["online", "offline", "visibilitychange"]) addEventListener(name, refresh);
 
-if (token) open("pending");
+if (session.token) refresh();
 else showSignedIn(false);

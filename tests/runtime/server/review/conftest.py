@@ -1,0 +1,87 @@
+"""Chromium, and a server on PostgreSQL with two workers, under a mounted path, that takes JWTs.
+
+A screenshot of each test's last state goes to its tmp_path.
+"""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.apps import Site
+from tests.support.databases import PostgresDatabase
+from tests.support.installs import ROOT
+from tests.support.needs import require
+from tests.support.review_app import PREFIX
+from tests.support.review_page import DESKTOP, JWKS
+from tests.support.serving import PATIENCE_SECONDS, environment
+from tests.support.sockets import closed_port
+from tests.support.upstream import Reply, Upstream
+
+expect.set_options(timeout=PATIENCE_SECONDS * 500)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = require(
+        shutil.which("chromium") or shutil.which("google-chrome"), "No Chromium on PATH."
+    )
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"])
+
+
+@pytest.fixture(scope="module")
+def database(cluster):
+    return PostgresDatabase(cluster)
+
+
+@pytest.fixture(scope="module")
+def workers(browser, shop, database):
+    with (
+        Upstream() as issuer,
+        closed_port() as closed,
+        socket.create_server(("127.0.0.1", 0), backlog=256) as listener,
+    ):
+        issuer.reply = Reply(body=JWKS)
+        variables = {"STORE": database.location, "JWKS_URL": issuer.url, "CLOSED_PORT": closed}
+        command = [sys.executable, "-m", "uvicorn", "--factory", "tests.support.review_app:build"]
+        command += ["--workers", "2", "--fd", str(listener.fileno()), "--log-level", "warning"]
+        process = subprocess.Popen(
+            [*command, "--timeout-worker-healthcheck", str(PATIENCE_SECONDS)],
+            env=environment(shop.env | variables),
+            cwd=ROOT,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+        try:
+            site = Site(listener.getsockname()[1], PREFIX)
+            assert site.nobody.get("/readyz").status == 200
+            yield site
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+@pytest.fixture
+def site(workers, database):
+    for table in ("approvals", "summaries", "spending"):
+        database.load(f"DELETE FROM toolnexus_{table}")
+    return workers
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    faults = []
+    page = browser.new_page(viewport=DESKTOP, locale="en-US")
+    page.on("pageerror", faults.append)
+    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    yield page
+    page.screenshot(path=tmp_path / "page.png")
+    page.unroute_all(behavior="ignoreErrors")
+    page.close()
+    assert faults == []
