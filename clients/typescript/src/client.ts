@@ -1,7 +1,9 @@
 import { ProblemError } from "./types.js";
 import type {
   Approval,
+  ApprovalQuery,
   ApprovalStatus,
+  ApprovalSummary,
   Arguments,
   Decision,
   Denied,
@@ -16,6 +18,12 @@ const LONGEST_POLL_SECONDS = 25;
 
 export interface Cancellable {
   signal?: AbortSignal;
+}
+
+interface Page<T> {
+  approvals: T[];
+  next_cursor: string | null;
+  counts: Record<ApprovalStatus, number>;
 }
 
 /** Every method throws a `ProblemError` when the server refuses or the call fails. */
@@ -44,18 +52,18 @@ export class ToolnexusClient {
     return this.#send(`/tools/${encodeURIComponent(tool)}/invoke`, options, { arguments: args });
   }
 
-  async listApprovals(
-    options: { status?: ApprovalStatus | "all" } & Cancellable = {},
-  ): Promise<Approval[]> {
-    type Page = { approvals: Approval[]; next_cursor: string | null };
-    const query = new URLSearchParams({ status: options.status ?? "pending" });
-    const found: Approval[] = [];
-    for (;;) {
-      const page = await this.#send<Page>(`/approvals?${query}`, options);
-      found.push(...page.approvals);
-      if (!page.next_cursor) return found;
-      query.set("cursor", page.next_cursor);
-    }
+  /** Every whole record that matches. For many or large calls, use `listApprovalSummaries`. */
+  listApprovals(options: ApprovalQuery & Cancellable = {}): Promise<Approval[]> {
+    return this.#list("full", options);
+  }
+
+  /** One small row for each record that matches, whatever the size of its arguments. */
+  listApprovalSummaries(options: ApprovalQuery & Cancellable = {}): Promise<ApprovalSummary[]> {
+    return this.#list("summary", options);
+  }
+
+  async countApprovals(options: Cancellable = {}): Promise<Record<ApprovalStatus, number>> {
+    return (await this.#send<Page<unknown>>("/approvals?view=summary&limit=1", options)).counts;
   }
 
   getApproval(id: string, options: Cancellable = {}): Promise<Approval> {
@@ -84,6 +92,18 @@ export class ToolnexusClient {
     options: Cancellable = {},
   ): Promise<Result | Waiting | Denied> {
     return this.#send(`${approvalPath(id)}/decide`, options, decision);
+  }
+
+  async #list<T>(view: string, { signal, ...filters }: ApprovalQuery & Cancellable): Promise<T[]> {
+    const query = new URLSearchParams({ view });
+    for (const [name, value] of Object.entries(filters)) if (value) query.set(name, value);
+    const found: T[] = [];
+    for (;;) {
+      const page = await this.#send<Page<T>>(`/approvals?${query}`, { signal });
+      found.push(...page.approvals);
+      if (!page.next_cursor) return found;
+      query.set("cursor", page.next_cursor);
+    }
   }
 
   async #send<T>(

@@ -51,14 +51,56 @@ export type ApprovalStatus =
   | "expired"
   | "unknown";
 
-export interface Approval extends Ids {
+/** How a run ended. `not_sent` is a failure before anything left the server. */
+export type ApprovalOutcome = "succeeded" | "failed" | "not_sent" | "unknown";
+
+export interface ApprovalQuery {
+  /** `pending` by default, or `all` with an `outcome`. */
+  status?: ApprovalStatus | "all";
+  outcome?: ApprovalOutcome;
+  /** Words that must all occur in the ids, the caller, the tool or the arguments. */
+  q?: string;
+  caller?: string;
+  tool?: string;
+  /** The latest first: by when it was asked for, or by its latest event. */
+  order?: "created" | "updated";
+}
+
+interface ApprovalState {
   approval_id: string;
   status: ApprovalStatus;
+  outcome: ApprovalOutcome | null;
   caller: string;
   tool: string;
-  arguments: Arguments;
+  /** The rule that asked. */
+  rule: string | null;
   created_at: string;
   expires_at: string | null;
+  ran_at: string | null;
+}
+
+export interface ApprovalSummary extends ApprovalState {
+  /** How the arguments begin, for a person. It is not JSON to parse. */
+  excerpt: string;
+  /** Only a reviewer gets it. */
+  request_line?: string;
+  /** Bytes of the arguments and the request. */
+  size: number;
+  script_calls?: number;
+  updated_at: string;
+  decision: { approved: boolean; edited: boolean; decided_by: string; decided_at: string } | null;
+}
+
+export interface Approval extends Ids, ApprovalState {
+  arguments: Arguments;
+  message: string | null;
+  /** What it would spend, and what is left now. Only from `getApproval`. */
+  budgets?: { budget: string; amount: number; limit: number; left: number }[];
+  script?: {
+    calls_made: number;
+    writes: string[];
+    calls: { tool: string; arguments: Arguments; request?: string }[];
+  };
   /** The HTTP request with its secrets masked. Only a reviewer gets it. */
   request?: string;
   decision: {
@@ -95,6 +137,8 @@ export type ProblemKind =
   | "outcome-unknown"
   | "idempotency-key-reused"
   | "request-in-progress"
+  | "policy-denied"
+  | "budget-exceeded"
   | "too-many-calls"
   | "overloaded"
   | "store-unavailable"

@@ -14,7 +14,7 @@ from ..storage.store import Transaction
 from .record import STATUSES, Approval
 from .rows import STATUS, WITH_SUMMARIES, marks, read_approval
 from .store import ApprovalStore
-from .summaries import Summary, search_terms, summary_row, write_summary
+from .summaries import Summary, has_terms, search_terms, summary_row, write_summary
 
 T = TypeVar("T")
 
@@ -60,6 +60,17 @@ class Totals(NamedTuple):
     revision: str
 
 
+class _Walk(NamedTuple):
+    """Rows in the order of the SQL `place`, as they stand at `now`.
+
+    `deadline` compares theirs with `now`, for a walk over only some of them.
+    """
+
+    place: str
+    now: float
+    deadline: str | None = None
+
+
 class _Row(NamedTuple):
     """From `changed_at` on it is the summary's, and None for a record that has none."""
 
@@ -86,19 +97,14 @@ class Inbox:
 
     async def find(self, query: Query, limit: int) -> list[Summary]:
         """The latest first."""
-        found: list[Summary] = []
-        is_sifted = query.text or query.tools or query.outcomes
-        async for rows, now in self._steps(query, _ROWS_PER_STEP if is_sifted else limit):
-            summaries = (_summary(row, now) for row in await self._matching(rows, query.text))
-            found += [
-                one
-                for one in summaries
-                if (not query.tools or one.tool in query.tools)
-                and (not query.outcomes or one.outcome in query.outcomes)
-            ]
-            if len(found) >= limit:
-                break
-        return found[:limit]
+        now = time.time()
+        walks = [_Walk("a.created_at", now)]
+        if query.order == "updated":
+            # A deadline that has passed is the latest event, so an index orders all but the open.
+            written = "coalesce(s.changed_at, a.created_at)"
+            walks = [_Walk("a.deadline", now, "<="), _Walk(written, now, ">")]
+        found = [one for walk in walks for one in await self._first(limit, query, walk)]
+        return sorted(found, key=query.place_of, reverse=True)[:limit]
 
     async def record(self, summary: Summary) -> Approval | None:
         """All of a listed approval but its result."""
@@ -121,45 +127,54 @@ class Inbox:
                 - (SELECT count(*) FROM toolnexus_summaries)"""
         )
         if reply.rows[0][0] > 0:
-            async for _ in self._steps(Query(), _ROWS_PER_STEP):
+            async for _ in self._steps(Query(), _Walk("a.created_at", time.time()), _ROWS_PER_STEP):
                 pass
 
-    async def _steps(self, query: Query, size: int) -> AsyncIterator[tuple[list[_Row], float]]:
+    async def _first(self, limit: int, query: Query, walk: _Walk) -> list[Summary]:
+        found: list[Summary] = []
+        terms = search_terms(query.text)
+        is_sifted = terms or query.tools or query.outcomes
+        async for rows in self._steps(query, walk, _ROWS_PER_STEP if is_sifted else limit):
+            summaries = (_summary(row, walk.now) for row in await self._matching(rows, terms))
+            found += [
+                one
+                for one in summaries
+                if (not query.tools or one.tool in query.tools)
+                and (not query.outcomes or one.outcome in query.outcomes)
+            ]
+            if len(found) >= limit:
+                break
+        return found
+
+    async def _steps(self, query: Query, walk: _Walk, size: int) -> AsyncIterator[list[_Row]]:
         """The rows that pass the filters which need no summary, each with its summary."""
-        now = time.time()
-        while rows := await self._store.read(partial(self._select, query, size, now)):
+        while rows := await self._store.read(partial(self._select, query, walk, size)):
             if lacking := [row.id for row in rows if row.facts is None]:
                 async for summaries in self._for_each(lacking, _summarised):
                     await self._store.transact(partial(_write_all, summaries))
-                rows = await self._store.read(partial(self._select, query, size, now))
-            yield [row for row in rows if row.facts is not None], now
+                rows = await self._store.read(partial(self._select, query, walk, size))
+            yield [row for row in rows if row.facts is not None]
             if len(rows) < size:
                 return
             query = replace(query, after=Place(rows[-1].place, rows[-1].id))
 
-    def _select(self, query: Query, size: int, now: float, transaction: Transaction) -> list[_Row]:
+    def _select(self, query: Query, walk: _Walk, size: int, transaction: Transaction) -> list[_Row]:
+        place, now, deadline = walk
         conditions, values = self._conditions(query, now)
+        # SQLite bounds an index by the first condition that suits it, so the narrowest lead.
+        if deadline:
+            conditions, values = f"a.deadline {deadline} ? AND {conditions}", [now, *values]
+        if after := query.after:
+            conditions = f"{place} <= ? AND ({place} < ? OR a.id < ?) AND {conditions}"
+            values = [after.time, *after, *values]
         words = f"CASE WHEN s.size <= {_SHORT_WORDS} THEN s.words END" if query.text else "NULL"
-
-        def by(place: str, condition: str = "1 = 1", *more: object) -> list[_Row]:
-            if query.after:
-                condition += f" AND {place} <= ? AND ({place} < ? OR a.id < ?)"
-                more = (*more, query.after.time, *query.after)
-            reply = transaction.execute(
-                f"""SELECT {place}, a.id, {STATUS}, a.caller, a.created_at, a.deadline,
-                    s.changed_at, s.outcome, s.progress, s.facts, {words}
-                FROM {WITH_SUMMARIES} WHERE {conditions} AND {condition}
-                ORDER BY 1 DESC, 2 DESC LIMIT ?""",
-                *(now, *values, *more, size),
-            )
-            return [_Row(*row) for row in reply.rows]
-
-        if query.order == "created":
-            return by("a.created_at")
-        # A deadline that has passed is the latest event, so an index orders all but the open ones.
-        closed = by("a.deadline", "a.deadline <= ?", now)
-        still_open = by("coalesce(s.changed_at, a.created_at)", "a.deadline > ?", now)
-        return sorted(closed + still_open, key=lambda row: row[:2], reverse=True)[:size]
+        reply = transaction.execute(
+            f"""SELECT {place}, a.id, {STATUS}, a.caller, a.created_at, a.deadline,
+                s.changed_at, s.outcome, s.progress, s.facts, {words}
+            FROM {WITH_SUMMARIES} WHERE {conditions} ORDER BY 1 DESC, 2 DESC LIMIT ?""",
+            *(now, *values, size),
+        )
+        return [_Row(*row) for row in reply.rows]
 
     def _conditions(self, query: Query, now: float) -> tuple[str, list[object]]:
         conditions: list[str] = ["a.deadline > ?"]
@@ -174,19 +189,16 @@ class Inbox:
                 values += allowed
         return " AND ".join(conditions), values
 
-    async def _matching(self, rows: list[_Row], text: str) -> list[_Row]:
-        if not (terms := search_terms(text)):
+    async def _matching(self, rows: list[_Row], terms: list[bytes]) -> list[_Row]:
+        if not terms:
             return rows
-
-        def has_terms(words: bytes) -> bool:
-            return all(term in words for term in terms)
 
         def if_found(transaction: Transaction, approval_id: str) -> str | None:
             sql = "SELECT words FROM toolnexus_summaries WHERE id = ?"
             stored = transaction.execute(sql, approval_id).rows
-            return approval_id if stored and has_terms(stored[0][0]) else None
+            return approval_id if stored and has_terms(stored[0][0], terms) else None
 
-        found = {row.id for row in rows if row.words is not None and has_terms(row.words)}
+        found = {row.id for row in rows if row.words is not None and has_terms(row.words, terms)}
         async for ids in self._for_each([row.id for row in rows if row.words is None], if_found):
             found.update(ids)
         return [row for row in rows if row.id in found]
@@ -218,7 +230,8 @@ def _summarised(transaction: Transaction, approval_id: str) -> tuple[object, ...
 
 
 def _write_all(summaries: list[tuple[object, ...]], transaction: Transaction) -> None:
-    for summary in summaries:
+    # In one order on every worker, so that two transactions cannot wait for each other.
+    for summary in sorted(summaries):
         write_summary(transaction, summary)
 
 
@@ -226,6 +239,9 @@ def _summary(row: _Row, now: float) -> Summary:
     assert row.facts and row.progress and row.changed_at is not None
     facts = json.loads(row.facts)
     facts["charges"] = [Charge(*charge) for charge in facts["charges"]]
+    progress = json.loads(row.progress)
+    if row.status == "unknown":
+        progress["ran_at"] = progress["ran_at"] or row.deadline
     return Summary(
         id=row.id,
         status=row.status,
@@ -235,5 +251,5 @@ def _summary(row: _Row, now: float) -> Summary:
         updated_at=row.deadline if row.deadline <= now else row.changed_at,
         outcome="unknown" if row.status == "unknown" else row.outcome,
         **facts,
-        **json.loads(row.progress),
+        **progress,
     )

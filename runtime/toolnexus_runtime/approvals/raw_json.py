@@ -7,11 +7,21 @@ in whichever thread it is done. Listing, searching and showing a call therefore 
 import codecs
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Raw
 
 _SLICE_BYTES = 256 * 1024
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Quoted:
+    """Is written as the JSON string that holds `text`."""
+
+    text: Raw
 
 
 def raw(value: object) -> Raw:
@@ -22,15 +32,38 @@ def parsed(text: Raw) -> Any:
     return json.loads(bytes(text))
 
 
-def to_json(value: object) -> bytes:
-    """As `json.dumps`, with each `Raw` put in as it is."""
-    return b"".join(_pieces(value))
+def chunks(value: object, margin: bytes = b"") -> Iterator[bytes]:
+    """What `json.dumps` writes, with each `Raw` put in as it is, between two of `margin`."""
+    chunk = bytearray()
+    for piece in _pieces(value, margin):
+        chunk += piece
+        if len(chunk) >= _SLICE_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk)
 
 
-def quoted(text: Raw) -> Raw:
-    """The JSON string that holds `text`."""
-    escaped = (part.replace(b"\\", b"\\\\").replace(b'"', b'\\"') for part in _slices(text))
-    return Raw(b"".join([b'"', *escaped, b'"']))
+def to_json(value: object, margin: bytes = b"") -> str:
+    return b"".join(chunks(value, margin)).decode()
+
+
+def own_lines(text: str) -> list[Span]:
+    """Where each `Raw` starts and ends, in JSON that was written with a line break as margin."""
+    spans, end = [], -1
+    while start := text.find("\n", end + 1) + 1:
+        end = text.index("\n", start)
+        spans.append((start, end))
+    return spans
+
+
+def without_spans(text: str, spans: list[Span]) -> tuple[Any, list[Raw]]:
+    """`text` parsed with 0, 1 and so on for the values at `spans`, and those values, uncopied."""
+    rest, at = [], 0
+    for number, (start, end) in enumerate(spans):
+        rest += [text[at:start], str(number)]
+        at = end
+    view = memoryview(Raw(text))
+    return json.loads("".join([*rest, text[at:]])), [Raw(view[start:end]) for start, end in spans]
 
 
 def unescaped(text: Raw | bytes) -> Iterator[str]:
@@ -49,18 +82,28 @@ def _slices(text: Raw | bytes) -> Iterator[bytes]:
     return (bytes(view[at : at + _SLICE_BYTES]) for at in range(0, len(view), _SLICE_BYTES))
 
 
-def _pieces(value: object) -> Iterator[Raw | bytes]:
+def _pieces(value: object, margin: bytes) -> Iterator[bytes]:
     if isinstance(value, dict):
         yield b"{"
         for place, (key, item) in enumerate(value.items()):
             yield b", " * (place > 0) + json.dumps(str(key)).encode() + b": "
-            yield from _pieces(item)
+            yield from _pieces(item, margin)
         yield b"}"
     elif isinstance(value, list | tuple):
         yield b"["
         for place, item in enumerate(value):
             yield b", " * (place > 0)
-            yield from _pieces(item)
+            yield from _pieces(item, margin)
         yield b"]"
+    elif isinstance(value, Raw):
+        yield margin
+        yield from _slices(value)
+        yield margin
+    elif isinstance(value, Quoted):
+        yield b'"'
+        yield from (
+            one.replace(b"\\", b"\\\\").replace(b'"', b'\\"') for one in _slices(value.text)
+        )
+        yield b'"'
     else:
-        yield value if isinstance(value, Raw) else json.dumps(value, default=str).encode()
+        yield json.dumps(value, default=str).encode()

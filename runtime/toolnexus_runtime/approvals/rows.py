@@ -1,12 +1,13 @@
-"""An approval as a row of its table, and back."""
+"""An approval as a row of its table, and back.
+
+Arguments and requests stand on lines of their own in its JSON, to be found without parsing them.
+"""
 
 import json
 from collections.abc import Sized
-from contextlib import suppress
 from dataclasses import fields
-from typing import Any, TypedDict
+from typing import Any
 
-import msgspec
 from msgspec import Raw
 
 from ..gateway.call import Charge
@@ -14,7 +15,7 @@ from ..gateway.principal import Principal
 from ..results.serialise import result_from_data
 from ..storage.store import Transaction
 from ..tools.result import ToolResult
-from .raw_json import to_json
+from .raw_json import Span, own_lines, to_json, without_spans
 from .record import Approval, Decision, Gathered, PausedScript, Proposal, outcome_of_run
 
 # A deadline counts from the moment it passes, whether or not any server is running.
@@ -34,66 +35,14 @@ _NEVER_LEFT = (
 )
 
 
-class _Proposal(TypedDict, total=False):
-    """The shapes below lead msgspec to these, whose large parts it then skips without parsing.
-
-    It takes `Raw` only for a key that is not required.
-    """
-
-    arguments: Raw
-    request: Raw
-    fingerprint: str
-
-
-class _Gathered(TypedDict):
-    number: int
-    digest: str
-    tool: str
-    proposal: _Proposal
-    rule: str | None
-    message: str | None
-    charges: Any
-
-
-class _Script(TypedDict):
-    id: str
-    started_at: float
-    calls_made: int
-    writes: list[str]
-    gathered: list[_Gathered]
-
-
-class _Parked(TypedDict, total=False):
-    tool: str
-    surface: str
-    run_id: str
-    call_id: str
-    thread_id: str | None
-    select: str | None
-    rule: str | None
-    message: str | None
-    asked: _Proposal
-    charges: Any
-    script: _Script | None
-    caller: Any
-
-
-class _Decision(TypedDict):
-    approved: bool
-    decided_by: str
-    decided_at: float
-    reason: str | None
-    edit: _Proposal | None
-
-
 def parked_column(approval: Approval) -> str:
     names = (*_PLAIN, "asked", "charges", "script")
     parked = {name: _data(getattr(approval, name)) for name in names}
-    return to_json(parked | {"caller": approval.caller.as_json()}).decode()
+    return to_json(parked | {"caller": approval.caller.as_json()}, margin=b"\n")
 
 
 def decision_column(approval: Approval) -> str | None:
-    return to_json(_data(approval.decision)).decode() if approval.decision else None
+    return to_json(_data(approval.decision), margin=b"\n") if approval.decision else None
 
 
 def read_approval(
@@ -109,16 +58,16 @@ def read_approval(
     if not rows:
         return None
     status, created_at, deadline, ran_at, outcome, parked, decision, result = rows[0]
-    facts = _decoded(parked, _Parked)
-    facts |= {"asked": Proposal(**facts["asked"]), "caller": Principal(**facts["caller"])}
-    facts |= {"charges": _charges(facts), "script": _script(facts.get("script"))}
+    facts, parts = _decoded(parked)
+    facts |= {"asked": _proposal(facts["asked"], parts), "caller": Principal(**facts["caller"])}
+    facts |= {"charges": _charges(facts), "script": _script(facts.get("script"), parts)}
     result = _result(json.loads(result)) if result else None
     return Approval(
         id=approval_id,
         status=status,
         created_at=created_at,
         deadline=deadline,
-        decision=_decision(_decoded(decision, _Decision)) if decision else None,
+        decision=_decision(*_decoded(decision)) if decision else None,
         # Release 0.1.0 stored only when a run ended.
         ran_at=ran_at or (deadline if status in ("done", "unknown") else None),
         outcome=outcome_of_run(status, result) or outcome,
@@ -140,30 +89,44 @@ def _data(value: object) -> object:
     return [_data(item) for item in value] if isinstance(value, tuple) else value
 
 
-def _decoded(text: str, shape: type) -> Any:
-    # msgspec refuses half a surrogate pair, which JSON can spell.
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(text, type=shape)
-    return json.loads(text)
+def _decoded(text: str) -> tuple[dict[str, Any], list[Raw]]:
+    """A column's data, in which each proposal has numbers for its large parts, and those parts."""
+    return without_spans(text, own_lines(text) or _spans_as_released(text))
+
+
+def _spans_as_released(text: str) -> list[Span]:
+    """Release 0.1.0 wrote one line, in which nothing with these keys followed the one proposal."""
+    arguments, request = '{"arguments": ', ', "request": '
+    if arguments not in text or '"gathered": [' in text:
+        return []
+    end = text.rindex(', "fingerprint": ')
+    middle = text.rindex(request, 0, end)
+    return [(text.index(arguments) + len(arguments), middle), (middle + len(request), end)]
+
+
+def _proposal(data: dict[str, Any], parts: list[Raw]) -> Proposal:
+    if not parts:
+        return Proposal(**data)
+    return Proposal(parts[data["arguments"]], parts[data["request"]], data["fingerprint"])
 
 
 def _charges(data: dict[str, Any]) -> tuple[Charge, ...]:
     return tuple(Charge(*charge) for charge in data.get("charges", ()))
 
 
-def _script(data: dict[str, Any] | None) -> PausedScript | None:
+def _script(data: dict[str, Any] | None, parts: list[Raw]) -> PausedScript | None:
     if data is None:
         return None
     gathered = tuple(
-        Gathered(**one | {"proposal": Proposal(**one["proposal"]), "charges": _charges(one)})
+        Gathered(**one | {"proposal": _proposal(one["proposal"], parts), "charges": _charges(one)})
         for one in data["gathered"]
     )
     data |= {"writes": tuple(data["writes"]), "gathered": gathered}
     return PausedScript(**data)
 
 
-def _decision(data: dict[str, Any]) -> Decision:
-    return Decision(**{**data, "edit": data["edit"] and Proposal(**data["edit"])})
+def _decision(data: dict[str, Any], parts: list[Raw]) -> Decision:
+    return Decision(**{**data, "edit": data["edit"] and _proposal(data["edit"], parts)})
 
 
 def _result(data: dict[str, Any]) -> ToolResult:

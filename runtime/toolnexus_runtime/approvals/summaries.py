@@ -2,12 +2,14 @@
 
 import json
 import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Raw
 
+from ..errors import Refusal
 from ..gateway.call import Charge
 from ..storage.store import Transaction
 from ..text import clipped
@@ -15,6 +17,7 @@ from .raw_json import beginning, raw, unescaped
 from .record import Approval, summed
 
 _EXCERPT_BYTES = 200
+_MOST_TERMS = 32
 _FILE_CONTENT = re.compile(rb'"base64": "[^"]*"')
 
 
@@ -69,7 +72,7 @@ def summary_row(approval: Approval) -> tuple[object, ...]:
     for one in script.gathered if script else ():
         texts += [raw(one.tool), one.proposal.arguments_json]
     words = _searchable(texts)
-    return *_state(approval), json.dumps(facts), len(words), words
+    return *_state(approval), json.dumps(facts), len(words), zlib.compress(words, 1)
 
 
 def write_summary(transaction: Transaction, row: tuple[object, ...]) -> None:
@@ -99,7 +102,14 @@ def forget_summary(transaction: Transaction, approval_id: str) -> None:
 
 def search_terms(text: str) -> list[bytes]:
     """Each word of `text`, as a summary's words would hold it."""
-    return [_searchable([Raw(json.dumps(word)[1:-1].encode())]) for word in text.split()]
+    if len(words := text.split()) > _MOST_TERMS:
+        raise Refusal("bad-request", f"A search (q) takes at most {_MOST_TERMS} words.")
+    return [_searchable([Raw(json.dumps(word)[1:-1].encode())]) for word in words]
+
+
+def has_terms(stored_words: bytes, terms: list[bytes]) -> bool:
+    words = zlib.decompress(stored_words)
+    return all(term in words for term in terms)
 
 
 def _searchable(texts: Iterable[Raw]) -> bytes:

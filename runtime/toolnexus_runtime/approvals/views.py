@@ -3,13 +3,12 @@
 import json
 from typing import Any
 
-from msgspec import Raw
 from msgspec.json import format as formatted
 
 from ..gateway.call import Outcome
 from ..gateway.policy import ALWAYS
 from ..text import timestamp
-from .raw_json import quoted
+from .raw_json import Quoted
 from .record import OPEN_STATUSES, Approval, Decision, PausedScript, Proposal
 from .summaries import Summary
 
@@ -71,8 +70,8 @@ def summary_view(summary: Summary, *, for_reviewer: bool) -> dict[str, Any]:
 
 
 def approval_view(approval: Approval, *, for_reviewer: bool) -> dict[str, Any]:
-    """For `raw_json.to_json`. Its cost grows with the arguments, so it is for a thread."""
-    view = {
+    """It holds JSON text, which `raw_json` writes."""
+    view: dict[str, Any] = {
         "approval_id": approval.id,
         "status": approval.status,
         "outcome": approval.outcome,
@@ -109,10 +108,10 @@ def preview_view(proposal: Proposal) -> dict[str, Any]:
     }
 
 
-def _arguments_text(proposal: Proposal) -> str | Raw:
+def _arguments_text(proposal: Proposal) -> str | Quoted:
     """The arguments as text too, because a browser would round an integer above 2**53."""
     if len(proposal.arguments_json) > _MOST_INDENTED_BYTES:
-        return quoted(proposal.arguments_json)
+        return Quoted(proposal.arguments_json)
     text = json.dumps(proposal.arguments, ensure_ascii=False).encode(errors="surrogatepass")
     return formatted(text).decode(errors="surrogatepass")
 

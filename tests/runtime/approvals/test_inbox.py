@@ -230,6 +230,15 @@ def test_a_change_by_a_server_of_the_first_release_is_noticed(site, database):
     assert found(site.reviewer, outcome="succeeded") == [approval_id]
 
 
+def test_arguments_that_look_like_a_stored_record_are_read_whole(site, shop, database):
+    inner = {"arguments": {"a": 0}, "request": "\n1\n", "fingerprint": "f"}
+    for note in (inner, {"gathered": [inner]}):
+        arguments = {"order_id": "1", "note": note}
+        old = store_old(database, [old_record(len(note), arguments)])
+        for approval_id in (*old, park_over_rest(site.agent, arguments, "refund")):
+            assert site.agent.get(f"/approvals/{approval_id}").json["arguments"] == arguments
+
+
 def test_half_a_surrogate_pair_is_kept(site, database):
     arguments = {"order_id": "a\ud800 b"}
     (approval_id,) = store_old(database, [old_record(1, arguments)])
@@ -256,7 +265,15 @@ def test_the_views_fit_the_openapi_document(serve_app, shop):
 
 @pytest.mark.parametrize(
     "query",
-    ["view=tiny", "order=size", "outcome=fine", "caller=%00", "cursor=x", f"q={'x' * 1001}"],
+    [
+        "view=tiny",
+        "order=size",
+        "outcome=fine",
+        "caller=%00",
+        "cursor=x",
+        f"q={'a+' * 33}",
+        f"q={'x' * 1001}",
+    ],
 )
 def test_a_bad_query_is_refused_by_name(serve_app, query):
     answer = serve_app().reviewer.get(f"/approvals?{query}")

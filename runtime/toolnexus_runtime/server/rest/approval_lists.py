@@ -5,13 +5,12 @@ import hashlib
 import math
 from collections.abc import Sequence
 
-from msgspec import Raw
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from ...approvals.inbox import ORDERS, Inbox, Place, Query
-from ...approvals.raw_json import to_json
+from ...approvals.raw_json import chunks
 from ...approvals.record import OUTCOMES, STATUSES, Approval
 from ...approvals.summaries import Summary
 from ...approvals.views import approval_view, summary_view
@@ -20,7 +19,7 @@ from ...gateway.principal import Principal
 from ..wire import PRINCIPAL
 
 VIEWS = ("full", "summary")
-NOT_STORED = {"Cache-Control": "no-store"}
+_NOT_STORED = {"Cache-Control": "no-store"}
 PAGE_SIZE = 100
 PAGE_BYTES = 4 * 1024 * 1024
 
@@ -34,7 +33,7 @@ async def list_approvals(request: Request, inbox: Inbox) -> Response:
     # Before the list, so that a change between the two is not hidden behind this ETag.
     totals = await inbox.totals()
     identity = repr((totals.revision, viewer.name, viewer.is_reviewer, str(given))).encode()
-    headers = {**NOT_STORED, "ETag": f'W/"{hashlib.sha256(identity).hexdigest()[:32]}"'}
+    headers = {**_NOT_STORED, "ETag": f'W/"{hashlib.sha256(identity).hexdigest()[:32]}"'}
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     found = await inbox.find(query, limit + 1)
@@ -50,32 +49,38 @@ async def list_approvals(request: Request, inbox: Inbox) -> Response:
         "counts": totals.counts,
         "viewer": {"name": viewer.name, "can_decide": viewer.is_reviewer},
     }
-    return Response(await asyncio.to_thread(to_json, body), 200, headers, "application/json")
+    return streamed(body, headers)
 
 
 def wants_summary(given: QueryParams) -> bool:
     return _choice(given, "view", VIEWS) == "summary"
 
 
+def streamed(view: object, headers: dict[str, str] = _NOT_STORED) -> Response:
+    """A view that may take megabytes, written piece by piece in a thread."""
+    return StreamingResponse(chunks(view), 200, headers, "application/json")
+
+
 async def _full_views(
     inbox: Inbox, summaries: list[Summary], viewer: Principal
-) -> tuple[list[Raw], list[Summary]]:
+) -> tuple[list[object], list[Summary]]:
     """As many as fit a page but at least one, and the summaries that are then dealt with."""
 
-    def rendered(approval: Approval) -> Raw:
-        return Raw(to_json(approval_view(approval, for_reviewer=viewer.is_reviewer)))
+    def measured(approval: Approval) -> tuple[object, int]:
+        view = approval_view(approval, for_reviewer=viewer.is_reviewer)
+        return view, sum(map(len, chunks(view)))
 
-    views: list[Raw] = []
+    views: list[object] = []
     room = PAGE_BYTES
     for place, summary in enumerate(summaries):
         if views and summary.size > room:
             return views, summaries[:place]
         if approval := await inbox.record(summary):
-            view = await asyncio.to_thread(rendered, approval)
-            if views and len(view) > room:
+            view, size = await asyncio.to_thread(measured, approval)
+            if views and size > room:
                 return views, summaries[:place]
             views.append(view)
-            room -= len(view)
+            room -= size
     return views, summaries
 
 

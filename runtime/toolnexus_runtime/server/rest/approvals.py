@@ -1,21 +1,20 @@
 """The REST routes for approvals."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from msgspec import Raw
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ...approvals.raw_json import to_json
 from ...approvals.record import summed
 from ...approvals.views import approval_view, outcome_of, preview_view, summary_view
 from ...errors import Refusal
 from ...gateway.call import Call, Charge
 from ...service import Service
 from ...tools.builtin_names import RESUME_APPROVAL
-from ..wire import PRINCIPAL, JsonResponse, read_object, while_connected
-from .approval_lists import NOT_STORED, list_approvals, wants_summary
+from ..wire import PRINCIPAL, read_object, to_json, while_connected
+from .approval_lists import list_approvals, streamed, wants_summary
 from .outcomes import respond
 from .views import result_view
 
@@ -37,7 +36,7 @@ class ApprovalRoutes:
             summary = await self._approvals.summary(viewer, approval_id)
             row = summary_view(summary, for_reviewer=viewer.is_reviewer)
             row["budgets"] = await self._budgets(summary.charges, summary.status)
-            return JsonResponse(row, headers=NOT_STORED)
+            return streamed(row)
         approval = await self._approvals.get(viewer, approval_id)
         more: dict[str, Any] = {"budgets": await self._budgets(approval.charges, approval.status)}
         if viewer.is_reviewer:
@@ -45,9 +44,10 @@ class ApprovalRoutes:
         if approval.result is not None:
             caller = viewer.name if viewer.name == approval.caller.name else None
             shown = await self._service.presenter.show(outcome_of(approval), caller)
-            more |= result_view(approval.result, shown)
+            result = result_view(approval.result, shown)
+            more |= {name: Raw(to_json(value)) for name, value in result.items()}
             more["is_error"] = approval.result.is_error
-        return await _large(lambda: approval_view(approval, for_reviewer=viewer.is_reviewer) | more)
+        return streamed(approval_view(approval, for_reviewer=viewer.is_reviewer) | more)
 
     async def decide(self, request: Request) -> Response:
         body = await self._body(request, approved=bool, reason=str, edited_arguments=dict)
@@ -70,7 +70,7 @@ class ApprovalRoutes:
             raise Refusal("bad-request", "The body needs 'edited_arguments'.")
         reviewer, approval_id = request.scope[PRINCIPAL], request.path_params["id"]
         proposal = await self._approvals.preview(reviewer, approval_id, body["edited_arguments"])
-        return await _large(lambda: preview_view(proposal))
+        return streamed(preview_view(proposal))
 
     async def resume(self, request: Request) -> Response:
         body = await self._body(request, wait_seconds=object)
@@ -93,9 +93,3 @@ class ApprovalRoutes:
 
     async def _body(self, request: Request, **fields: type) -> dict[str, Any]:
         return await read_object(request, self._service.limits.max_request_bytes, fields)
-
-
-async def _large(view: Callable[[], object]) -> Response:
-    """A view that may take megabytes, made off the event loop."""
-    body = await asyncio.to_thread(lambda: to_json(view()))
-    return Response(body, headers=NOT_STORED, media_type="application/json")

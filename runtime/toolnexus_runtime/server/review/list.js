@@ -33,7 +33,8 @@ function isHeld() {
   // A finger gives no sign before it lands.
   const isAimedAt = byId("list").matches(":hover") || matchMedia("(hover: none)").matches;
   const isInSight = !document.hidden && container.checkVisibility({ visibilityProperty: true });
-  return shown.size > 0 && isInSight && (isAimedAt || container.matches(":has(:focus-visible)"));
+  const isInUse = byId("inbox").querySelector("#rows :is(:focus-visible, :checked), #news:focus-visible");
+  return shown.size > 0 && isInSight && (isAimedAt || isInUse);
 }
 
 function arrange() {

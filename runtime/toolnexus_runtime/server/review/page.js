@@ -31,6 +31,7 @@ async function refresh() {
     write(byId("alert"), "");
   } catch (error) {
     if (signal.aborted) return;
+    if (!session.viewer) showSignedIn(false);
     write(byId("alert"), `${error.message}${session.viewer ? " This page may be out of date." : ""}`);
   }
   timer = setTimeout(refresh, POLL_MS);
@@ -51,6 +52,7 @@ function render() {
   showTotals(list);
   markOpen(openIds());
   offerNext(list.rows.filter((row) => row.status === "pending").map((row) => row.approval_id));
+  if (!list.hasMore && document.activeElement === byId("more")) focusRow(list.rows.at(-1)?.approval_id);
   byId("more").hidden = !list.hasMore;
   byId("empty").hidden = shownIds().length > 0;
 }

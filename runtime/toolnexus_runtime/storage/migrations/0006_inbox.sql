@@ -2,8 +2,8 @@
 ALTER TABLE toolnexus_approvals ADD COLUMN ran_at DOUBLE PRECISION;
 
 -- What lists and searches read, since an approval's own row may take megabytes. It is derived from
--- that row, and is derived again when it is missing or has another `status`. `size` is the length
--- of `words`, and `changed_at` the time of the last event that was written.
+-- that row, and is derived again when it is missing or has another `status`. `words` is compressed
+-- from `size` bytes, and `changed_at` is the time of the last event that was written.
 CREATE TABLE toolnexus_summaries (
     id TEXT PRIMARY KEY,
     status TEXT NOT NULL,

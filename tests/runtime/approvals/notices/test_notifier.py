@@ -3,6 +3,7 @@
 import json
 import logging
 import threading
+import time
 
 import pytest
 from standardwebhooks import Webhook
@@ -90,6 +91,18 @@ def test_a_failed_delivery_is_recorded_and_retried_under_one_id(notifying, upstr
     assert (delivery["attempts"], delivery["error"]) == (len(upstream.requests), None)
     assert len({(one.headers["webhook-id"], one.body) for one in upstream.requests}) == 1
     assert "webhook-signature" not in upstream.last.headers
+
+
+def test_a_redirect_is_no_delivery_and_retry_after_is_kept(notifying, upstream, shop, database):
+    moved, busy = Reply(303, "", {"Location": "/login"}), Reply(429, "", {"Retry-After": "300"})
+    upstream.reply = lambda request: {"/moved": moved, "/busy": busy}.get(request.path, Reply())
+    site = notifying(f"{upstream.url}/moved", f"{upstream.url}/busy")
+    approval_id = park_over_rest(site.agent, shop.order())
+    errors = ["HTTP 303", "HTTP 429"]
+    eventually(lambda: [one["error"] for one in deliveries(site.reviewer, approval_id)] == errors)
+    with database.connect() as connection:
+        (latest,) = connection.execute("SELECT max(deadline) FROM toolnexus_addresses").fetchone()
+    assert latest > time.time() + 200
 
 
 def test_a_notice_that_is_refused_holds_up_no_other(notifying, upstream, shop):

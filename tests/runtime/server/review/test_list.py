@@ -89,6 +89,19 @@ def test_no_row_moves_under_the_pointer(page, site, shop):
     assert listed(page) == [*new[::-1], aimed_at]
 
 
+def test_on_a_touch_screen_new_rows_wait_to_be_asked_for(browser, site, shop):
+    ids = [park_over_rest(site.agent, shop.order())]
+    with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True) as context:
+        page = context.new_page()
+        visit(page, site)
+        expect(page.locator(".row")).to_have_count(1)
+        ids.append(park_over_rest(site.agent, shop.order()))
+        expect(page).to_have_title("(2) Approvals")
+        assert listed(page) == ids[:1]
+        page.get_by_role("button", name="Show 1 new").tap()
+        expect(page.locator(".row")).to_have_count(2)
+
+
 def test_search_filters_and_the_open_call_survive_a_reload(page, site, shop):
     notes = "Zoë's parcel", "Zoë's letter", "a parcel"
     ids = [park_over_rest(site.agent, shop.order() | {"note": note}, "refund") for note in notes]
