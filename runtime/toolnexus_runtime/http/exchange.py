@@ -8,16 +8,15 @@ from ..errors import CallError
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
 from ..tools.tool import READ_METHODS, Arguments
-from ..tools.variables import REFERENCE, Variables
-from .auth.schemes import OAuth2, advice_for
-from .auth.tokens import token_source
-from .client import CallLimits, Response, TransportError, send
+from ..tools.variables import Variables
+from .auth.sending import credential_advice, send_authorised
+from .client import CallLimits, Response, TransportError
 from .network import NO_TLS_FILES
 from .next_page import note_next_page
 from .request import Request, build_request
 from .response import result_of, shape_output
 from .retry_after import retry_after
-from .template import SAFE_METHODS, Operation, RequestTemplate
+from .template import Operation
 
 _RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
 _FIRST_BACKOFF_SECONDS = 0.25
@@ -59,7 +58,7 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
         is_only_answer = not response.redirected and not response.retried
         result.declined = 400 <= response.status < 500 and is_only_answer
         if response.status in (401, 403):
-            result.output += _credential_advice(declared, request, response, variables)
+            result.output += credential_advice(declared, request, response, variables)
         if response.status >= 300 and request.method not in READ_METHODS:
             result.notes += _redirect_notes(response)
     result.secrets = tuple(variables.secrets)
@@ -73,7 +72,7 @@ async def _send_with_retries(
     while True:
         pause = random.uniform(ceiling / 2, ceiling) if retries > 0 else math.inf
         try:
-            response = await _send_authorised(request, variables, limits)
+            response = await send_authorised(request, variables, limits)
         except TransportError as error:
             # An earlier attempt may have been carried out, even if this one never left.
             sent = error.sent = error.sent or sent
@@ -94,29 +93,6 @@ def _has_time_for(pause: float, limits: CallLimits) -> bool:
     return get_running_loop().time() + pause < limits.deadline
 
 
-def _fetching_scheme(request: Request, variables: Variables) -> OAuth2 | None:
-    for scheme in request.schemes:
-        if isinstance(scheme, OAuth2) and scheme.can_fetch(variables):
-            return scheme
-    return None
-
-
-async def _send_authorised(request: Request, variables: Variables, limits: CallLimits) -> Response:
-    scheme = _fetching_scheme(request, variables)
-    if scheme is None:
-        return await send(request, limits)
-    source = token_source(scheme, request.base_url, variables)
-    # A refused write is not repeated, but the next call gets a new token.
-    for _ in range(2 if request.method in SAFE_METHODS else 1):
-        token = await source.token(variables, limits)
-        request.set_header("Authorization", f"Bearer {token}")
-        response = await send(request, limits)
-        if response.status != 401 or response.elsewhere:
-            break
-        source.reject(token)
-    return response
-
-
 def _redirect_notes(response: Response) -> list[str]:
     """Keep a model from repeating a write that looks failed only because of a redirect."""
     if response.redirected:
@@ -126,20 +102,3 @@ def _redirect_notes(response: Response) -> list[str]:
     if response.status in (307, 308):
         return [_NOT_SENT_ON]
     return []
-
-
-def _credential_advice(
-    declared: RequestTemplate, request: Request, response: Response, variables: Variables
-) -> str:
-    if response.elsewhere:
-        return "\n\nThis answer is from another origin, to which credentials do not follow."
-    in_headers = [name for value in declared.headers.values() for name in REFERENCE.findall(value)]
-    if unset := [name for name in in_headers if not variables.has_secret(name)]:
-        return f"\n\nA header was sent without its credential. Set {' and '.join(unset)}."
-    if declared.auth and not request.schemes and not in_headers:
-        return f"\n\nNo credential was sent. Set {advice_for(declared.auth)}."
-    if response.status != 401 or not request.schemes:
-        return ""
-    if request.method not in SAFE_METHODS and _fetching_scheme(request, variables):
-        return "\n\nThe access token was refused. The next call will fetch a new one."
-    return f"\n\nThe credential in {advice_for((request.schemes,))} was refused."

@@ -267,7 +267,10 @@ READ = "call('get_order', {'order_id': 'limits'})"
 )
 def test_a_script_that_oversteps_ends_with_the_cause(serve_app, code, cause):
     site = serve_app(
-        scripts=True, script_cpu_seconds=0.5, max_script_calls=20, script_log_bytes=8000
+        scripts=True,
+        script_cpu_seconds=0.5 if "cpu" in cause else 30,
+        max_script_calls=20,
+        script_log_bytes=8000,
     )
     result = run(site.agent, code)
     assert error_kind(result) == "script-failed" and cause in texts(result)[0]
