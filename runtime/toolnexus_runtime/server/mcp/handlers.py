@@ -8,10 +8,10 @@ from typing import Any
 from ...approvals.record import approval_id_of
 from ...catalog import Catalog
 from ...errors import Refusal
+from ...gateway.answer import answer_of
 from ...gateway.call import Call, Outcome
 from ...gateway.principal import Principal
 from ...service import Service
-from ...tools.builtin_names import RESUME_APPROVAL
 from ...tools.meta_keys import META
 from ...tools.tool import Tool
 from . import results
@@ -80,14 +80,7 @@ class Handlers:
             return results.of_refusal(refusal)
         if not isinstance(outcome, Outcome):
             return outcome
-        shown = None
-        if outcome.result is not None:
-            shown = await self.service.presenter.show(outcome, call.principal.name)
-        # A script may have paused anew, under another id.
-        resumed = (
-            call.tool == RESUME_APPROVAL and call.arguments["approval_id"] == outcome.approval_id
-        )
-        return results.of_outcome(outcome, shown, resumed=resumed)
+        return results.of_outcome(outcome, await answer_of(call, outcome, self.service.presenter))
 
 
 def _has_header_arguments(tool: Tool) -> bool:
