@@ -1,10 +1,15 @@
 """Declare tools, collect them in a registry and call them.
 
 Importing this package loads no HTTP client, server library or database driver.
+
+PYTEST_DONT_REWRITE: since we ship a plugin, pytest would warn a program that imports this first.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from .adapters.mcp_import import import_mcp
-from .errors import PagingError
+from .errors import PagingError, Refusal
 from .http.auth.schemes import AllOf, ApiKey, Basic, Bearer, OAuth2
 from .http.declare import HTTP_DEFAULT_TIMEOUT, http_tool
 from .http.endpoint import BaseUrl, Endpoint, Tls
@@ -18,10 +23,32 @@ from .tools.rules import Budget, Condition
 from .tools.tool import Effects, Tool
 from .tools.variables import Env
 
+if TYPE_CHECKING:
+    from .gateway.answer import Answer
+    from .gateway.principal import Principal
+    from .in_process.approval import ApprovalRequest
+    from .in_process.gateway import Gateway
+else:
+    # Out of a type checker's sight, which would take any misspelt name for one of these.
+    def __getattr__(name: str) -> object:
+        if name not in _LOADED_ON_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_LOADED_ON_USE[name], __name__), name)
+
+
+_LOADED_ON_USE = {
+    "Answer": ".gateway.answer",
+    "ApprovalRequest": ".in_process.approval",
+    "Gateway": ".in_process.gateway",
+    "Principal": ".gateway.principal",
+}
+
 __all__ = [
     "HTTP_DEFAULT_TIMEOUT",
     "AllOf",
+    "Answer",
     "ApiKey",
+    "ApprovalRequest",
     "Attachment",
     "BaseUrl",
     "Basic",
@@ -33,10 +60,13 @@ __all__ = [
     "Encoding",
     "Endpoint",
     "Env",
+    "Gateway",
     "OAuth2",
     "Paging",
     "PagingError",
     "Param",
+    "Principal",
+    "Refusal",
     "Registry",
     "Tls",
     "Tool",

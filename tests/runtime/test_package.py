@@ -30,6 +30,7 @@ def test_the_exported_names():
             "Condition",
         ),
         *("ApiKey", "Bearer", "Basic", "OAuth2", "AllOf"),
+        *("Gateway", "Answer", "ApprovalRequest", "Principal", "Refusal"),
     }
     assert all(hasattr(toolnexus_runtime, name) for name in toolnexus_runtime.__all__)
 
@@ -46,3 +47,11 @@ print(*sys.modules)
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "toolnexus_runtime" in loaded
     assert HEAVY.isdisjoint(loaded)
+
+
+def test_the_gateway_and_the_adapters_load_when_they_are_named():
+    script = "import sys, toolnexus_runtime.adapters; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    ours = {name.removeprefix("toolnexus_runtime.") for name in loaded}
+    assert {"in_process", "gateway", "testing", "adapters.providers"}.isdisjoint(ours)
+    assert not hasattr(toolnexus_runtime, "Gatway")

@@ -7,12 +7,16 @@ from typing import Any
 
 from ..errors import PagingError, Refusal
 from ..storage import StoreLike, open_store
+from ..storage.store import Store
 from ..tools.toolset import ToolSet
-from .call import Call
+from .call import Call, Outcome
 from .limits import Limits
 from .paging import PageWalk, plain_numbers
 from .pipeline import Pipeline
 from .startup import default_store
+
+# The surface of the calls that go through a `Gateway`.
+IN_PROCESS = "in-process"
 
 # A program sets its own pace.
 _ANY = sys.maxsize
@@ -21,21 +25,42 @@ _LIMITS = Limits(max_calls=_ANY, max_calls_per_caller=_ANY, max_pages=100_000, p
 
 def local_pipeline(tools: ToolSet, store: StoreLike | None = None) -> Pipeline:
     """The store is opened only by a call that has a budget."""
-    location = store or os.environ.get("TOOLNEXUS_STORE") or default_store(tools)
-    return Pipeline(tools, open_store(location), limits=_LIMITS)
+    return Pipeline(tools, local_store(tools, store), limits=_LIMITS)
+
+
+def local_store(tools: ToolSet, store: StoreLike | None = None) -> Store:
+    return open_store(store or os.environ.get("TOOLNEXUS_STORE") or default_store(tools))
 
 
 async def each_item(pipeline: Pipeline, call: Call) -> AsyncIterator[Any]:
-    """The items of every page, fetched as they are needed. Raises `PagingError` unless they are all."""
-    call.max_pages = call.max_pages or pipeline.limits.max_pages
+    async for items in each_page(pipeline, call):
+        for item in items:
+            yield item
+
+
+async def each_page(pipeline: Pipeline, call: Call) -> AsyncIterator[list[Any]]:
+    """The items of each page, fetched when it is needed. Raises `PagingError` unless they are all."""
+    call.max_pages = call.max_pages or _LIMITS.max_pages
     try:
         tool, _ = pipeline.prepare(pipeline.open(call, "call"))
         context = call.context or await pipeline.access.context(call.principal)
-        walk = PageWalk(pipeline, call, tool, context)
+        walk = PageWalk(_Unhurried(pipeline), call, tool, context)
         async for items in walk:
-            for item in items:
-                yield plain_numbers(item)
+            yield plain_numbers(items)
     except Refusal as refusal:
         raise PagingError(str(refusal), dict(call.arguments)) from None
     if shortfall := walk.shortfall():
         raise PagingError(shortfall, walk.following.next)
+
+
+class _Unhurried:
+    """A pipeline without the limits on paging, which are meant for a model that waits."""
+
+    limits = _LIMITS
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self.tools = pipeline.tools
+
+    async def invoke(self, call: Call) -> Outcome:
+        return await self._pipeline.invoke(call)

@@ -1,0 +1,109 @@
+"""A `Service` on an event loop of its own. Its coroutines must run on that loop.
+
+A service belongs to one loop, while a program may call from several, or from none.
+"""
+
+import asyncio
+import logging
+import time
+from dataclasses import replace
+
+from ..approvals.inbox import Query
+from ..approvals.record import Approval
+from ..approvals.resume_tool import LONGEST_WAIT_SECONDS, ResumeApproval
+from ..approvals.service import ApprovalService
+from ..errors import Refusal
+from ..gateway.answer import Answer, answer_of, refused
+from ..gateway.call import Call
+from ..gateway.local import IN_PROCESS, local_store
+from ..gateway.principal import APPROVER_SCOPE, Principal
+from ..options import ServerOptions
+from ..service import Service
+from ..tools.builtin_names import RESUME_APPROVAL
+from ..tools.tool import Arguments
+from ..tools.toolset import ToolSet
+from .loop import LoopThread
+from .user_code import CallersLoopExecutor, on_callers_loop
+
+_ALL = 2**31 - 1
+_ANY_REVIEWER = Principal("program", {APPROVER_SCOPE})
+_audit_log = logging.getLogger("toolnexus.audit")
+
+
+class Engine:
+    def __init__(self, tools: ToolSet, options: ServerOptions) -> None:
+        store = local_store(tools, options.get("approvals"))
+        # A library leaves stderr to its program.
+        options = {"audit": _audit_log.info, **options, "approvals": store}
+        if hook := options.get("credentials"):
+            options["credentials"] = on_callers_loop(hook)
+        self.service = service = Service(tools, options, rest=bool(options.get("idempotency")))
+        pipeline = service.pipeline
+        pipeline.executor = CallersLoopExecutor(pipeline)
+        if RESUME_APPROVAL not in tools:
+            # A caller that is named later may have rules that ask.
+            pipeline.access.builtins.setdefault(RESUME_APPROVAL, ResumeApproval(service.approvals))
+        # Like the terminal it never runs what it approves, which may be a server's call.
+        self._deciding = ApprovalService(pipeline, store, service.claims, serving=False)
+        self.loop = LoopThread(self._live)
+
+    async def answer(self, call: Call) -> Answer:
+        try:
+            outcome = await self.service.pipeline.invoke(call)
+        except Refusal as refusal:
+            return refused(refusal)
+        return await answer_of(call, outcome, self.service.presenter)
+
+    async def resume(self, caller: Principal, approval_id: str, wait_seconds: float = 0) -> Answer:
+        """Unlike a model's call of the same tool, this may wait for any length of time."""
+        give_up = time.monotonic() + wait_seconds
+        while True:
+            remaining = min(max(0, give_up - time.monotonic()), LONGEST_WAIT_SECONDS)
+            arguments = {"approval_id": approval_id, "wait_seconds": remaining}
+            answer = await self.answer(Call(RESUME_APPROVAL, arguments, caller, IN_PROCESS))
+            waits = answer.status in ("pending", "running") and answer.approval_id == approval_id
+            if not waits or time.monotonic() >= give_up or self.loop.stopping.is_set():
+                return answer
+
+    async def pending_ids(self, owner: Principal | None) -> list[str]:
+        """The oldest first. Here and below, an `owner` of None stands for every caller."""
+        if not self.service.store.exists():
+            return []
+        inbox = self._deciding.inbox(_viewer(owner))
+        return [one.id for one in await inbox.find(Query(statuses=["pending"]), _ALL)][::-1]
+
+    async def pending(self, owner: Principal | None) -> list[Approval]:
+        found = [await self._deciding.records.get(one) for one in await self.pending_ids(owner)]
+        return [one for one in found if one and one.status == "pending"]
+
+    async def approval(self, owner: Principal | None, approval_id: str) -> Approval:
+        return await self._deciding.get(_viewer(owner), approval_id)
+
+    async def decide(
+        self,
+        owner: Principal | None,
+        approval_id: str,
+        approved: bool,
+        *,
+        reviewer: str | None = None,
+        reason: str | None = None,
+        edited: Arguments | None = None,
+    ) -> None:
+        approval = await self.approval(owner, approval_id)
+        person = Principal(reviewer or f"user of {approval.caller.name}", {APPROVER_SCOPE})
+        await self._deciding.decide(person, approval_id, approved, reason=reason, edited=edited)
+
+    async def _live(self, loop: LoopThread) -> None:
+        housekeeping = asyncio.create_task(self.service.keep_house())
+        try:
+            await loop.stopping.wait()
+            self.service.stop_waiting()
+            await loop.drain(self.service.limits.grace_seconds)
+        finally:
+            housekeeping.cancel()
+            await asyncio.wait([housekeeping])
+            await self.service.finish()
+
+
+def _viewer(owner: Principal | None) -> Principal:
+    return _ANY_REVIEWER if owner is None else replace(owner, scopes=())
