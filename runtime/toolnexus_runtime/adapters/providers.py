@@ -1,0 +1,239 @@
+"""Plain lists of tools for the OpenAI, Anthropic and Gemini SDKs, each with its dispatcher.
+
+No SDK is imported: a response may be the SDK's object, or the same as plain data.
+"""
+
+import asyncio
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, Unpack
+
+from ..approvals.resume_tool import LONGEST_WAIT_SECONDS
+from ..errors import Refusal
+from ..gateway.answer import Answer
+from ..in_process.approval import ApprovalRequest
+from ..in_process.gateway import Gateway
+from ..options import ServerOptions
+from ..tools.toolset import ToolSet
+from .model_call import ModelCall
+from .offering import gateway_of, listed, pictures
+
+Verdict = bool | str | None
+Ask = Callable[[ApprovalRequest], Verdict | Awaitable[Verdict]]
+
+
+class _Asked(NamedTuple):
+    id: str | None
+    name: str
+    arguments: object
+
+
+class ProviderTools(ABC):
+    """`definitions` go in a request's `tools`, and `dispatch` answers the calls in its response.
+
+    ask: puts a call that needs approval to a person. True approves it, False denies it, and text
+        denies it with that reason. With None, or no `ask`, the model is told, as over MCP.
+    options: are for the gateway, if `source` is a registry.
+    """
+
+    _shape: str
+
+    def __init__(
+        self, source: Gateway | ToolSet, *, ask: Ask | None = None, **options: Unpack[ServerOptions]
+    ) -> None:
+        self.gateway = gateway_of(source, options)
+        self.definitions: list[Any] = self._wrapped(listed(self.gateway, self._shape))
+        self._ask = ask
+
+    async def dispatch(self, response: Any) -> list[Any]:
+        """Make the calls in a response, and give what to add to the conversation after it.
+
+        The list is empty if the model called no tool.
+        """
+        calls = self._calls(response)
+        answers = await self._first_answers(calls)
+        for place, answer in enumerate(answers):
+            while self._ask and (waiting := await self._waiting(answer)):
+                verdict = self._ask(waiting)
+                verdict = await verdict if inspect.isawaitable(verdict) else verdict
+                if verdict is None:
+                    break
+                answers[place] = answer = await self._decided(waiting, verdict)
+        return self._messages(list(zip(calls, answers, strict=True))) if calls else []
+
+    def dispatch_sync(self, response: Any) -> list[Any]:
+        # Not `dispatch` on the gateway's loop: `ask` may block, and must be in this thread.
+        block_on = self.gateway.engine.loop.block_on
+        calls = self._calls(response)
+        answers = block_on(self._first_answers(calls))
+        for place, answer in enumerate(answers):
+            while self._ask and (waiting := block_on(self._waiting(answer))):
+                if (verdict := self._ask(waiting)) is None:
+                    break
+                answers[place] = answer = block_on(self._decided(waiting, verdict))
+        return self._messages(list(zip(calls, answers, strict=True))) if calls else []
+
+    async def _first_answers(self, calls: list[_Asked]) -> list[Answer]:
+        made = (ModelCall(self.gateway, one.name, one.arguments, None) for one in calls)
+        return await asyncio.gather(*(call.run() for call in made))
+
+    async def _waiting(self, answer: Answer) -> ApprovalRequest | None:
+        if answer.status == "pending" and answer.approval_id:
+            # The other calls' answers must not be lost to a store that is down.
+            with suppress(Refusal):
+                return await self.gateway.approval(answer.approval_id)
+        return None
+
+    async def _decided(self, approval: ApprovalRequest, verdict: object) -> Answer:
+        if not isinstance(verdict, bool | str):
+            raise TypeError(
+                f"`ask` must give True, False, a reason or None, not {type(verdict).__name__}. "
+                "An async one needs `await dispatch(...)`."
+            )
+        # Someone else may have decided meanwhile, and resuming tells how.
+        with suppress(Refusal):
+            if verdict is True:
+                await self.gateway.approve(approval.id)
+            else:
+                await self.gateway.deny(approval.id, verdict or None)
+        return await self.gateway.resume(approval.id, wait_seconds=LONGEST_WAIT_SECONDS)
+
+    def _wrapped(self, tools: list[dict[str, Any]]) -> list[Any]:
+        return tools
+
+    @abstractmethod
+    def _calls(self, response: Any) -> list[_Asked]: ...
+
+    @abstractmethod
+    def _messages(self, answered: list[tuple[_Asked, Answer]]) -> list[Any]: ...
+
+
+class _OpenAITools(ProviderTools):
+    def __init__(
+        self,
+        source: Gateway | ToolSet,
+        *,
+        ask: Ask | None = None,
+        strict: bool = False,
+        **options: Unpack[ServerOptions],
+    ) -> None:
+        """`strict` gives the schemas in the form for OpenAI's strict mode."""
+        self._shape += "-strict" if strict else ""
+        super().__init__(source, ask=ask, **options)
+
+
+class OpenAIChatTools(_OpenAITools):
+    """For `client.chat.completions`. It dispatches a completion or its message."""
+
+    _shape = "openai"
+
+    def _calls(self, response: Any) -> list[_Asked]:
+        data = _data(response)
+        message = data["choices"][0]["message"] if data.get("choices") else data
+        return [
+            _Asked(one["id"], one["function"]["name"], one["function"].get("arguments"))
+            for one in message.get("tool_calls") or ()
+            if one.get("function")
+        ]
+
+    def _messages(self, answered: list[tuple[_Asked, Answer]]) -> list[Any]:
+        return [
+            {"role": "tool", "tool_call_id": call.id, "content": answer.text}
+            for call, answer in answered
+        ]
+
+
+class OpenAIResponsesTools(_OpenAITools):
+    """For `client.responses`."""
+
+    _shape = "openai-responses"
+
+    def _calls(self, response: Any) -> list[_Asked]:
+        return [
+            _Asked(one["call_id"], one["name"], one.get("arguments"))
+            for one in _data(response)["output"]
+            if one.get("type") == "function_call"
+        ]
+
+    def _messages(self, answered: list[tuple[_Asked, Answer]]) -> list[Any]:
+        return [
+            {"type": "function_call_output", "call_id": call.id, "output": self._output(answer)}
+            for call, answer in answered
+        ]
+
+    def _output(self, answer: Answer) -> object:
+        images = [{"type": "input_image", "image_url": one.url} for one in pictures(answer)]
+        return [{"type": "input_text", "text": answer.text}, *images] if images else answer.text
+
+
+class AnthropicTools(ProviderTools):
+    """For `client.messages`."""
+
+    _shape = "anthropic"
+
+    def _calls(self, response: Any) -> list[_Asked]:
+        return [
+            _Asked(one["id"], one["name"], one.get("input"))
+            for one in _data(response)["content"]
+            if one.get("type") == "tool_use"
+        ]
+
+    def _messages(self, answered: list[tuple[_Asked, Answer]]) -> list[Any]:
+        results = [
+            {
+                "type": "tool_result",
+                "tool_use_id": call.id,
+                "content": self._content(answer),
+                "is_error": answer.is_error,
+            }
+            for call, answer in answered
+        ]
+        return [{"role": "user", "content": results}]
+
+    def _content(self, answer: Answer) -> object:
+        images = [
+            {
+                "type": "image",
+                "source": {"type": "base64", "media_type": one.media_type, "data": one.base64},
+            }
+            for one in pictures(answer)
+        ]
+        return [{"type": "text", "text": answer.text}, *images] if images else answer.text
+
+
+class GeminiTools(ProviderTools):
+    """For `client.models.generate_content` of google-genai. It dispatches a response or its content."""
+
+    _shape = "gemini"
+
+    def _wrapped(self, tools: list[dict[str, Any]]) -> list[Any]:
+        return [{"function_declarations": tools}] if tools else []
+
+    def _calls(self, response: Any) -> list[_Asked]:
+        data = _data(response)
+        content = (data["candidates"][0].get("content") or {}) if data.get("candidates") else data
+        # The SDK and the wire spell it differently.
+        calls = (
+            part.get("function_call") or part.get("functionCall")
+            for part in content.get("parts") or ()
+        )
+        return [_Asked(one.get("id"), one["name"], one.get("args")) for one in calls if one]
+
+    def _messages(self, answered: list[tuple[_Asked, Answer]]) -> list[Any]:
+        responses = [
+            {"name": call.name, "response": {"error" if answer.is_error else "output": answer.text}}
+            | ({"id": call.id} if call.id else {})
+            for call, answer in answered
+        ]
+        return [{"role": "user", "parts": [{"function_response": one} for one in responses]}]
+
+
+def _data(response: Any) -> Any:
+    if isinstance(response, dict):
+        return response
+    if not hasattr(response, "model_dump"):
+        raise TypeError(f"Dispatch the model's whole response, not a {type(response).__name__}.")
+    # An SDK keeps what it does not expect, and would warn of it here.
+    return response.model_dump(warnings=False)
