@@ -1,0 +1,1 @@
+from tests.support.gateways import gateway, open_gateway  # noqa: F401
