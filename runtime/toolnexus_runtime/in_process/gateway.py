@@ -1,7 +1,7 @@
 """The public `Gateway`. What it needs to run is imported when the first one is made."""
 
 import weakref
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from copy import copy, deepcopy
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
@@ -174,6 +174,8 @@ class Gateway:
     def _new_call(self, name: str, args: Arguments | None) -> Call:
         from ..gateway.local import IN_PROCESS
 
+        if not isinstance(args, Mapping | None):
+            raise TypeError(f"A call's arguments are a dict, not {type(args).__name__}.")
         return Call(name, args or {}, self.caller, IN_PROCESS)
 
     def _pager(

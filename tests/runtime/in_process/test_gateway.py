@@ -231,7 +231,9 @@ def test_the_store_is_the_variables_and_is_made_when_needed(gateway, shop, monke
     assert not (tmp_path / "mine").exists()
 
 
-def test_mistakes_are_explained():
+def test_mistakes_are_explained(gateway):
+    with pytest.raises(TypeError, match="arguments are a dict, not str"):
+        gateway.call_sync("get_order", '{"order_id": "1"}')
     with pytest.raises(TypeError, match="takes a Registry, not list"):
         Gateway([])
     with pytest.raises(TypeError, match="no option named serach"):
