@@ -32,7 +32,7 @@ def langchain_tools(
 ) -> list[BaseTool]:
     """For `create_agent`, `ToolNode` or `bind_tools`. `options` are for a registry's gateway.
 
-    pause: interrupt a graph that has a checkpointer. Otherwise the model is told, as over MCP.
+    pause: interrupt a run that has a `thread_id`. Otherwise the model is told, as over MCP.
     """
     adapter = _Adapter(gateway_of(source, options), pause)
     return [
