@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -30,7 +31,9 @@ def run_program(code, env):
     done = subprocess.run(
         command, env=environment(env), cwd=ROOT, capture_output=True, text=True, check=False
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    # On a busy machine, asyncio's debug mode remarks on slow steps.
+    said = re.sub(r"(?m)^Executing <.* took [\d.]+ seconds\n", "", done.stderr)
+    assert (done.returncode, said) == (0, "")
     return done.stdout.split()
 
 
