@@ -9,15 +9,16 @@ from typing import Any
 
 from toolnexus_runtime.tools.variables import Variables
 
-from .document.load import load, read_main
+from .document.load import MainFile, load, read_main
 from .document.normalise import normalise
 from .document.sources import Bounds
 from .document.validate import validate
 from .emit.diff import compare
+from .emit.drift import Drift, measure_drift
 from .emit.manifest import MANIFEST_NAME, DamagedManifest, Manifest, file_hash, read_manifest
 from .emit.render import render
 from .emit.signatures import in_format_1, signatures
-from .emit.write import Drift, measure_drift, write_package
+from .emit.write import turn_at, write_package
 from .options import Confirm, Options, Rule, parse_options
 from .plan.flags import parse_headers
 from .plan.planner import plan_package
@@ -67,24 +68,33 @@ def generate(
         given["headers"] = [f"{name}: {value}" for name, value in headers.items()]
     options = parse_options(Options, given, "options") if given else None
     folder = None if output is None else Path(output)
+    spec, problems, main = os.fspath(spec), Problems(), None
     try:
-        return _run(os.fspath(spec), folder, options, strict=strict, check=check, force=force)
+        if folder is None:
+            # The folder, and so its recorded options, can only be found through the title.
+            main = read_main(spec, _bounds(options or Options()), problems)
+            folder = Path(f"{_package_stem(main.title)}_tools")
+        with turn_at(folder, to_write=not check):
+            return _run(
+                main or spec, folder, options, problems, strict=strict, check=check, force=force
+            )
     except OSError as error:
         raise GenerationError(f"{error.filename}: {error.strerror}.") from None
 
 
 def _run(
-    spec: str, folder: Path | None, given: Options | None, *, strict: bool, check: bool, force: bool
+    spec: str | MainFile,
+    folder: Path,
+    given: Options | None,
+    problems: Problems,
+    *,
+    strict: bool,
+    check: bool,
+    force: bool,
 ) -> Report:
-    problems = Problems()
-    main = None
-    if folder is None:
-        # The folder, and so its recorded options, can only be found through the title.
-        main = read_main(spec, _bounds(given or Options()), problems)
-        folder = Path(f"{_package_stem(main.title)}_tools")
     previous = _previous_manifest(folder, force)
     options, notes = _options_for(folder, given, previous)
-    main = main or read_main(spec, _bounds(options), problems)
+    main = read_main(spec, _bounds(options), problems) if isinstance(spec, str) else spec
     document = load(main, options.overlays, _bounds(options), problems)
     api = normalise(document, problems)
     if previous and previous.api != api.title and not force and not check:

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin
 
 from toolnexus_runtime.schemas.pointers import MISSING, at_pointer
+from toolnexus_runtime.text import encodable
 
 from ..problems import GenerationError, Problems
 from .sources import Sources, Unavailable
+from .values import as_text
 
 # A `$ref` under these keys is usually data, so its file is read only if it turns out to be needed.
 _DATA_KEYS = ("example", "examples", "default", "enum", "const", "value")
@@ -124,7 +126,7 @@ class Document:
                 file = self._identified[uri] if uri in self._identified else self.file(uri)
                 value = at_pointer(file, fragment)
             if value is not MISSING:
-                return Target(value, f"{self.sources.name_of(uri)}#{fragment}")
+                return Target(value, f"{self.sources.name_of(uri)}#{encodable(fragment)}")
         return None
 
 
@@ -153,6 +155,6 @@ class _QuietDocument(Document):
 
 def _join(base: str, address: str) -> str:
     try:
-        return urljoin(base, address.strip().replace("\\", "/"))
+        return urljoin(base, as_text(address).strip().replace("\\", "/"))
     except ValueError:
         return f"invalid:{address}"

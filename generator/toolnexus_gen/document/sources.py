@@ -1,16 +1,21 @@
 """Fetch a document and the files that it refers to, without leaving its bounds."""
 
+import gzip
 import http.client
 import os
 import sys
 import urllib.error
 import urllib.request
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlsplit
+
+from toolnexus_runtime.http.endpoint import is_absolute, parse_address
 
 from ..problems import GenerationError, Problems
 from .read import parse
@@ -18,6 +23,7 @@ from .read import parse
 MAX_DOCUMENT_BYTES = 128 * 1024 * 1024
 MAX_DEPTH = 256
 _FETCH_SECONDS = 30
+_GZIP_START = b"\x1f\x8b"
 
 
 class Unavailable(GenerationError):
@@ -38,8 +44,14 @@ def is_url(spec: str) -> bool:
 
 
 def _origin(url: str) -> tuple[str, str]:
-    parts = urlsplit(url)
-    return parts.scheme.lower(), parts.netloc.lower()
+    parts = urlsplit(_escaped(url))
+    default_port = ":443" if parts.scheme == "https" else ":80"
+    return parts.scheme, parts.netloc.lower().removesuffix(default_port)
+
+
+def _escaped(url: str) -> str:
+    """A URL as a browser shows it, in the form in which it is sent."""
+    return parse_address(url).url() if is_absolute(url) else url
 
 
 def _path_of(uri: str) -> Path:
@@ -84,7 +96,6 @@ class Sources:
         """The data of a file that a `$ref` names."""
         name = self.name_of(uri)
         if is_url(uri):
-            self._check_remote(uri)
             data, _ = self._fetch(uri, name, self._check_remote)
         else:
             data = self._read_file(self._checked_path(uri), name)
@@ -129,23 +140,48 @@ class Sources:
             raise Unavailable(f"{name} cannot be read: {error.strerror}.") from None
 
     def _fetch(self, url: str, name: str, check: Callable[[str], None]) -> tuple[bytes, str]:
-        try:
-            request = urllib.request.Request(url, headers={"User-Agent": "toolnexus-gen"})
-            if _origin(url) == _origin(self._spec):
+        def prepared(request: urllib.request.Request) -> urllib.request.Request:
+            check(request.full_url)
+            if _origin(request.full_url) == _origin(self._spec):
                 for header, value in self.bounds.headers.items():
                     request.add_unredirected_header(header, value)
-            opener = urllib.request.build_opener(_CheckedRedirects(check))
+            return request
+
+        try:
+            headers = {"User-Agent": "toolnexus-gen", "Accept-Encoding": "gzip"}
+            request = prepared(urllib.request.Request(_escaped(url), headers=headers))
+            opener = urllib.request.build_opener(_Redirects(prepared))
             with opener.open(request, timeout=_FETCH_SECONDS) as response:
+                coding = response.headers.get("Content-Encoding", "").lower()
+                if coding in ("br", "zstd", "deflate"):
+                    raise Unavailable(f"{name} came compressed with {coding}. Only gzip is read.")
                 return self._take(response, name), response.url
         except urllib.error.HTTPError as error:
             error.close()
-            hint = " Pass its credential with --spec-header." if error.code in (401, 403) else ""
+            hint = self._sign_in_hint(error.url) if error.code in (401, 403) else ""
             raise Unavailable(f"{name} answered HTTP {error.code}.{hint}") from None
         except (OSError, ValueError, http.client.HTTPException) as error:
             reason = getattr(error, "reason", error)
             raise Unavailable(f"{name} cannot be fetched: {reason}.") from None
 
+    def _sign_in_hint(self, url: str) -> str:
+        if not self.bounds.headers:
+            return " Pass its credential with --spec-header."
+        if _origin(url) == _origin(self._spec):
+            return " It did not accept the --spec-header."
+        return f" That was at {url.partition('?')[0]}, another origin, which gets no --spec-header."
+
     def _take(self, file: IO[bytes], name: str) -> bytes:
+        data = self._within_limit(file, name)
+        if not data.startswith(_GZIP_START):
+            return data
+        self._bytes_read -= len(data)
+        try:
+            return self._within_limit(gzip.GzipFile(fileobj=BytesIO(data)), name)
+        except (OSError, EOFError, zlib.error) as error:
+            raise Unavailable(f"{name} is gzipped, and cannot be unpacked: {error}.") from None
+
+    def _within_limit(self, file: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
         data = bytearray()
         while chunk := file.read(1024 * 1024):
             data += chunk
@@ -158,15 +194,13 @@ class Sources:
         return bytes(data)
 
 
-class _CheckedRedirects(urllib.request.HTTPRedirectHandler):
-    def __init__(self, check: Callable[[str], None]) -> None:
-        self._check = check
+class _Redirects(urllib.request.HTTPRedirectHandler):
+    def __init__(self, prepare: Callable[[urllib.request.Request], urllib.request.Request]) -> None:
+        self._prepare = prepare
 
     def redirect_request(self, *args: Any, **kwargs: Any) -> urllib.request.Request | None:
         request = super().redirect_request(*args, **kwargs)
-        if request is not None:
-            self._check(request.full_url)
-        return request
+        return request and self._prepare(request)
 
 
 def _default_root(folder: Path) -> Path:

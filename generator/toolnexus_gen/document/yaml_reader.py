@@ -1,8 +1,8 @@
 """Parse YAML 1.2 within bounds.
 
-yaml-rs reads most documents, and quickly. It copies what an alias names, though, and refuses
-slips of indentation that nearly every other tool accepts. Those documents are built here from
-libyaml's events.
+yaml-rs reads most documents, and quickly. It copies what an alias names, though, reads some
+text as numbers, and refuses slips of indentation that nearly every other tool accepts. Those
+documents are built here from libyaml's events.
 """
 
 import re
@@ -16,7 +16,20 @@ from ..problems import GenerationError
 
 # yaml-rs overflows its stack on thousands of block levels, all of which show at a line's start.
 _DEEP_LINE = re.compile(r"^[ \t?:-]{1024}", re.MULTILINE)
-_NOT_TEXT = re.compile(r"[-+.]?\d[\w.+-]*|[-+]?\.(inf|nan)|true|false|null|~|", re.IGNORECASE)
+# The core schema's null, booleans and numbers.
+_NOT_TEXT = re.compile(
+    r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?|0o[0-7]+|0x[\da-fA-F]+"
+    r"|(?i:[-+]?\.(inf|nan)|true|false|null)|~|"
+)
+# yaml-rs takes more than those for numbers: 2024_10, _1, 0b11 and 0X1F are text.
+_SIGN_OF_ODD_NUMBER = re.compile(r"_(?:(?<=\d_)|(?=[\d.]))|0[bBXO]")
+_ODD_NUMBER = re.compile(
+    r"(?:^|[-:?] |[\[{,]|[&!]\S* ) *[-+]?(?=[_.]*\d)"
+    r"(?:[\d.]*_[\d_.]*(?:[eE][-+]?[\d_]+)?"
+    r"|0[bBXO][\da-fA-F_]+|0[xo][\da-fA-F]*_[\da-fA-F_]*)[ \t]*(?:$|[,\]}#]|:(?!\S))",
+    re.MULTILINE,
+)
+_NEARBY = 80
 MOST_ALIAS_BYTES = 128 * 1024 * 1024
 _BYTES_PER_NODE = 64
 
@@ -28,7 +41,7 @@ def too_deep(max_depth: int) -> GenerationError:
 
 
 def parse_yaml(text: str, max_depth: int, warn: Warn) -> Any:
-    if not _DEEP_LINE.search(text):
+    if not _DEEP_LINE.search(text) and not _has_odd_number(text):
         # No scalar is longer than the text, so this many copies are always affordable.
         copies = min(100_000, MOST_ALIAS_BYTES // (len(text) + 1))
         try:
@@ -37,6 +50,18 @@ def parse_yaml(text: str, max_depth: int, warn: Warn) -> Any:
         except yaml_rs.YAMLDecodeError:
             pass
     return _build_from_events(text, max_depth, warn)
+
+
+def _has_odd_number(text: str) -> bool:
+    searched = 0
+    for sign in _SIGN_OF_ODD_NUMBER.finditer(text):
+        if sign.end() + _NEARBY // 2 > searched:
+            searched = sign.end() + _NEARBY
+            found = _ODD_NUMBER.search(text, max(0, sign.start() - _NEARBY), searched)
+            # The end of the stretch that was searched passes for the end of a line.
+            if found and _ODD_NUMBER.match(text, found.start()):
+                return True
+    return False
 
 
 @dataclass(slots=True)

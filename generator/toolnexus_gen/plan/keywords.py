@@ -37,6 +37,8 @@ _LIMITS = frozenset(
     + ("uniqueItems",)
 )
 _NEEDLESS_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+# A number as YAML 1.1 may write it, which is text in YAML 1.2.
+_GROUPED_DIGITS = re.compile(r"-?\d+(_\d+)+(\.\d+)?")
 _UNUSABLE = "Unusable keyword; dropped"
 _NO_VALUE: Any = object()
 
@@ -133,6 +135,8 @@ def _fitted(value: Any, types: list[str]) -> Any:
         return value
     if "string" in types and not isinstance(value, dict | list):
         return as_text(value)
+    if isinstance(value, str) and _GROUPED_DIGITS.fullmatch(value):
+        value = value.replace("_", "")
     try:
         parsed = json.loads(value.lower() if value in ("True", "False") else value)
     except (TypeError, ValueError, RecursionError):
