@@ -4,13 +4,25 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from email.message import Message
 from typing import Any, NamedTuple
 
 from ..errors import ArgumentError
 from .parameters import FORM, JSON, JSON_SEQUENCES, Body, Encoding, essence, is_json
 from .reserved_names import names_in
-from .styles import Pairs, escape, is_nested, join_pairs, named_pairs, text_of, to_json, verbatim
+from .styles import (
+    NESTING_STYLES,
+    Pairs,
+    escape,
+    is_nested,
+    join_pairs,
+    leaves_of,
+    named_pairs,
+    text_of,
+    to_json,
+    verbatim,
+)
 
 _BINARY = "application/octet-stream"
 _FILE_KEYS = {"filename", "content_type", "base64", "text"}
@@ -27,6 +39,13 @@ class _Part(NamedTuple):
     name: str
     content: Content
     filename: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _NestedFile:
+    """A file inside a field, which must not be taken apart as the objects around it are."""
+
+    fields: dict[str, Any]
 
 
 def encode_body(value: Any, body: Body) -> Content:
@@ -62,6 +81,22 @@ def field_names(value: Any, body: Body) -> Iterator[str]:
             how = body.encoding.get(name)
             if how and _has_style(how) and isinstance(item, dict):
                 yield from (key for key, _ in named_pairs(name, item, how, verbatim))
+
+
+def has_files(value: Any, body: Body) -> bool:
+    fields = value.items() if isinstance(value, dict) else ()
+    marked = (leaves_of(name, _with_files_marked(item, name, body)) for name, item in fields)
+    return any(isinstance(leaf, _NestedFile) for leaves in marked for _, leaf in leaves)
+
+
+def _with_files_marked(value: Any, place: str, body: Body) -> Any:
+    if isinstance(value, list | tuple):
+        return [_with_files_marked(item, place, body) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if place in body.files:
+        return _NestedFile(value)
+    return {key: _with_files_marked(item, f"{place}/{key}", body) for key, item in value.items()}
 
 
 def _is_whole_file(body: Body) -> bool:
@@ -147,6 +182,13 @@ def _is_file(name: str, value: Any, body: Body) -> bool:
 
 def _parts(name: str, value: Any, body: Body) -> Iterator[_Part]:
     how = body.encoding.get(name, Encoding())
+    if how.style in NESTING_STYLES and any(file.startswith(f"{name}/") for file in body.files):
+        for key, leaf in leaves_of(name, _with_files_marked(value, name, body), how.style):
+            if isinstance(leaf, _NestedFile):
+                yield _file_part(key, leaf.fields, None)
+            else:
+                yield _Part(key, Content(text_of(leaf).encode(), None))
+        return
     items = list(value) if isinstance(value, list | tuple) else [value]
     if not any(_is_file(name, item, body) for item in items):
         if _has_style(how):
@@ -159,12 +201,15 @@ def _parts(name: str, value: Any, body: Body) -> Iterator[_Part]:
             return
     for item in items:
         if _is_file(name, item, body):
-            filename = text_of(item.get("filename")) or name
-            yield _Part(name, _file_content(name, item, how.media_type), filename)
+            yield _file_part(name, item, how.media_type)
         elif item is not None:
             structured = isinstance(item, dict | list | tuple)
             declared = how.media_type if _MEDIA_TYPE.fullmatch(how.media_type or "") else None
             yield _Part(name, Content(text_of(item).encode(), JSON if structured else declared))
+
+
+def _file_part(name: str, file: dict[str, Any], declared: str | None) -> _Part:
+    return _Part(name, _file_content(name, file, declared), text_of(file.get("filename")) or name)
 
 
 def _multipart(fields: dict[str, Any], body: Body) -> Content:

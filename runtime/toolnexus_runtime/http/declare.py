@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from ..errors import ArgumentError
+from ..schemas.definitions import Definitions
 from ..schemas.walk import JSONSchema
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
@@ -75,7 +76,7 @@ class HttpTool(Tool):
         self.reply_headers = frozenset(map(str.lower, names)) if names else _NO_HEADERS
         if paging is not None:
             self.pages_argument = "max_pages"
-            while self.pages_argument in self.input_schema.get("properties", ()):
+            while self.pages_argument in self._declared_schema.get("properties", ()):
                 self.pages_argument = f"result_{self.pages_argument}"
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
@@ -83,7 +84,7 @@ class HttpTool(Tool):
 
     def keeps_null(self, argument: str) -> bool:
         body = self.declaration.body
-        if body is None or body.whole or not is_json(body.media_type):
+        if body is None or body.whole or not is_json(body.without_files or body.media_type):
             return False
         return self.declaration.param(argument).location == "body"
 
@@ -140,6 +141,7 @@ def http_tool(
     paging: Paging | None = None,
     returns: str | None = None,
     reply_headers: Iterable[str] = (),
+    definitions: Definitions | None = None,
 ) -> Tool:
     """Declare an HTTP endpoint as a tool.
 
@@ -160,6 +162,7 @@ def http_tool(
     paging: how a read gives its items a page at a time.
     returns: a sketch of the reply, for a model that writes a `select` or a script.
     reply_headers: further headers of the reply to show. A cookie or a credential never is.
+    definitions: schemas that tools share, which `input_schema` refers to as `#/$defs/NAME`.
     """
     method = method.upper()
     effects = effects or Effects.of_method(method)
@@ -202,6 +205,7 @@ def http_tool(
         name=name,
         description=description,
         input_schema=input_schema,
+        definitions=definitions,
         confirm=confirm,
         effects=effects,
         tags=tags,

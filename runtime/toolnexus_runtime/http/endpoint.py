@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ..errors import ConfigurationError
 from ..tools.variables import REFERENCE, Variables
@@ -34,13 +34,15 @@ class Tls:
 class BaseUrl:
     """An API's address: the first variable of `env` that is set, else `default`.
 
-    `${VAR}` in `default` is expanded at call time. Add a path to get a tool's `url`.
+    `${VAR}` in `default` is expanded at call time. Add a path to get a tool's `url`. With
+    `beside`, `default` is relative to that other address, as "../files" is, and moves with it.
     """
 
     default: str | None = None
     _: KW_ONLY
     env: str | Sequence[str] = ()
     tls: Tls | None = None
+    beside: "BaseUrl | None" = None
 
     def __add__(self, path: str) -> "Endpoint":
         return Endpoint(self, path)
@@ -54,6 +56,9 @@ class BaseUrl:
                 # A login in the operator's URL is the operator's credential.
                 return url if variables.has_secret(name) else _without_login(url)
         url = self.default or ""
+        if self.beside:
+            other, mark, query = self.beside.resolve(variables).partition("?")
+            return urljoin(other.rstrip("/") + "/", url) + mark + query
         if "${" in url:
             url = _expand(url, variables)
         if not is_absolute(url):

@@ -54,9 +54,16 @@ def changes_in(
     known = {(param.name or name).casefold() for name, param in params.items()}
     changes: dict[str, Any] = {}
     undeclared: dict[str, Any] = {}
-    for key, values in parse_qs(target.query).items():
-        if _is_reserved(key, tool):
-            continue
+    offered = {k: v for k, v in parse_qs(target.query).items() if not _is_reserved(k, tool)}
+    for wire_name, name in arguments.items():
+        if params[name].style == "deepObject":
+            # A name such as `page[size]` may also be an argument in its own right.
+            before = {key: values for key, values in sent.items() if key not in arguments}
+            after = before | {k: values for k, values in offered.items() if k not in arguments}
+            fields = _fields_of(wire_name, after)
+            if fields and fields != _fields_of(wire_name, before):
+                changes[name] = fields
+    for key, values in offered.items():
         if key in arguments and sent.get(key) != values:
             name = arguments[key]
             if isinstance(properties[name], dict) and "array" in types_of(properties[name]):
@@ -71,6 +78,22 @@ def changes_in(
         ):
             undeclared[key] = values
     return changes, undeclared
+
+
+def _fields_of(name: str, query: Mapping[str, list[str]]) -> dict[str, Any] | None:
+    """The object that `page[number]=2` and its like spell. None if it has a list, or is unclear."""
+    found: dict[str, Any] = {}
+    for key, values in query.items():
+        if key.startswith(f"{name}["):
+            *steps, last = re.findall(r"[^\[\]]+", key.removeprefix(name)) or ["0"]
+            fields = found
+            for step in steps:
+                fields = fields.setdefault(step, {}) if isinstance(fields, dict) else {}
+            is_list = values[1:] or "[]" in key or any(map(str.isdecimal, [*steps, last]))
+            if is_list or not isinstance(fields, dict):
+                return None
+            fields[last] = values[0]
+    return found
 
 
 def _last_segment(path: str) -> str:

@@ -13,7 +13,7 @@ JSON_SEQUENCES = ("ndjson", "jsonl", "jsonlines", "json-seq")
 
 STYLES: dict[str, tuple[str, ...]] = {
     "path": ("simple", "label", "matrix"),
-    "query": ("form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"),
+    "query": ("form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject", "dotted"),
     "header": ("simple",),
     "cookie": ("form", "cookie"),
 }
@@ -32,17 +32,26 @@ class Encoding:
 
 @dataclass(frozen=True, slots=True)
 class Param(Encoding):
-    """Where one argument goes. `name` is its name on the wire, if that differs."""
+    """Where one argument goes. `name` is its name on the wire, if that differs.
+
+    In a path, a value with `slashes` may span segments, a `quoted` one has its single quotes
+    doubled, and an `optional` one at the end may be left out, with the `/` or `.` before it.
+    """
 
     location: Location
     _: KW_ONLY
     name: str | None = None
+    slashes: bool = False
+    quoted: bool = False
+    optional: bool = False
 
     def __post_init__(self) -> None:
         if self.location not in (*STYLES, "querystring", "body"):
             raise ValueError(f"Param: '{self.location}' is not a location.")
         if self.style not in (None, *STYLES.get(self.location, ()), *DELIMITERS):
             raise ValueError(f"Param: style '{self.style}' cannot be used in the {self.location}.")
+        if self.location != "path" and (self.slashes or self.quoted or self.optional):
+            raise ValueError("Param: slashes, quoted and optional are for the path.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +60,8 @@ class Body:
 
     It is made of the arguments that go nowhere else or, with `whole`, is the argument `body`.
     A `required` body is sent even when it has no fields. `files` names the fields that take a
-    file, and `encoding` says how a form or multipart field is written.
+    file, as `crate/photo` if they are nested, and `encoding` says how a form or multipart field
+    is written. A call that gives no file is sent as `without_files`, if that names a media type.
     """
 
     media_type: str = JSON
@@ -60,6 +70,7 @@ class Body:
     required: bool = False
     files: Sequence[str] = ()
     encoding: Mapping[str, Encoding] = field(default_factory=dict)
+    without_files: str | None = None
 
 
 def essence(media_type: str) -> str:

@@ -12,7 +12,7 @@ from ..tools.redaction import MASK
 from ..tools.variables import Env, Variables
 from . import styles
 from .auth.schemes import Scheme, basic_authorization, choose
-from .bodies import encode_body, field_names, form_pairs
+from .bodies import encode_body, field_names, form_pairs, has_files
 from .endpoint import URL_SAFE, Address, is_absolute, parse_address
 from .parameters import FORM, Body, Param, essence, is_json
 from .reserved_names import ReservedNames, names_in
@@ -128,14 +128,15 @@ class _Builder:
         name, location = param.name or argument, param.location
         if location == "body":
             self._place_in_body(name, value, param)
-        elif location == "path":
-            self.path_values[name] = (value, param)
         elif value is None:
             return
+        elif location == "path":
+            self.path_values[name] = (value, param)
         elif location == "header":
             self._place_header(name, value, param, reserved)
         elif location == "cookie":
-            encode = styles.escape_cookie if param.style == "cookie" else styles.escape
+            is_kept = param.style == "cookie" or param.allow_reserved
+            encode = styles.escape_cookie if is_kept else styles.escape
             pairs = styles.named_pairs(name, value, param, encode)
             reserved.refuse((key for key, _ in pairs), "cookie")
             self.cookies += [f"{key}={text}" for key, text in pairs]
@@ -200,19 +201,31 @@ class _Builder:
         if len(pieces) == 1:
             return pieces[0]
         skeleton = "x".join(pieces[::2])
+        if in_path and pieces[-2] not in self.path_values:
+            self._leave_out_optional(pieces)
         pieces[1::2] = [self._placeholder_text(name, in_path) for name in pieces[1::2]]
+        if pieces[0] == "/" and pieces[1:] and pieces[1][0] == "/":
+            pieces[0] = ""  # Ids that are paths, as Azure's are, come with their own first slash.
         filled = "".join(pieces)
         is_doubtful = in_path and "." in filled
         if is_doubtful and _dot_segments(filled.split("/")) > _dot_segments(skeleton.split("/")):
             raise ArgumentError("Together, the path arguments make a '.' or '..' segment.")
         return filled
 
+    def _leave_out_optional(self, pieces: list[str]) -> None:
+        """Take the optional placeholders that have no value off the end."""
+        params = self.declared.params.items()
+        optional = {param.name or argument for argument, param in params if param.optional}
+        while pieces[1:] and pieces[-2] in optional and pieces[-2] not in self.path_values:
+            before, _, after = pieces[-3:]
+            pieces[-3:] = [(before[:-1] if before.endswith(("/", ".")) else before) + after]
+
     def _placeholder_text(self, name: str, in_path: bool) -> str:
         value, param = self.path_values.get(name, (None, IN_PATH))
         if value is None:
             raise ArgumentError(f"Invalid arguments: missing required argument '{name}'.")
         text = styles.path_text(name, value, param)
-        if in_path and (not text or _dot_segments(_SEGMENT_BREAK.split(unquote(text)))):
+        if in_path and (not text.strip("/") or _dot_segments(_SEGMENT_BREAK.split(unquote(text)))):
             raise ArgumentError(
                 f"'{name}' is part of the path, so it cannot be empty or hold a '.' or '..' segment."
             )
@@ -243,6 +256,10 @@ class _Builder:
             if not isinstance(value, dict):
                 raise ArgumentError("Invalid arguments: 'body' must be an object.")
             value = value | self.fields
+        if body.without_files and not has_files(value, body):
+            body = Body(body.without_files)
+        elif body.without_files and self.declared.method == "PATCH":
+            _refuse_clearing(value)
         self.request.body, media_type = encode_body(value, body)
         if media_type:
             self.request.set_header("Content-Type", media_type)
@@ -268,6 +285,15 @@ def _pieces_of(template: str, escape: bool) -> tuple[str, ...]:
     if escape:
         pieces[::2] = [quote(literal, safe=URL_SAFE) for literal in pieces[::2]]
     return tuple(pieces)
+
+
+def _refuse_clearing(fields: Mapping[str, Any]) -> None:
+    """Multipart has no way to say null or an empty list, so that change would be lost."""
+    if names := [f"'{name}'" for name, value in fields.items() if value in (None, [])]:
+        raise ArgumentError(
+            f"Invalid arguments: {', '.join(names)} cannot be cleared in a call that sends a file. "
+            "Leave that out, or do it in a call of its own."
+        )
 
 
 def _dot_segments(segments: Sequence[str]) -> int:

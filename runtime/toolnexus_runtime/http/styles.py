@@ -5,16 +5,20 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from ..errors import ArgumentError
-from .parameters import DELIMITERS, Encoding, is_json
+from .parameters import DELIMITERS, Encoding, Param, is_json
+
+NESTING_STYLES = ("deepObject", "dotted")
 
 Pairs = list[tuple[str, str]]
 Escape = Callable[[str], str]
 
 # `&`, `#` and `+` would add a parameter, end the query or turn into a space, so they are escaped.
 _RESERVED_KEPT = ":/?@!$'()*,;=[]%"
+_RESERVED_KEPT_IN_PATH = ":@!$&'()*+,;=%"
+_NO_SEGMENT = re.compile(r"(^|[/\\])(\.{0,2};|\.{1,2}($|[/\\]))")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _COOKIE_SAFE = "!#$%&'()*+-./:<=>?@[]^_`{|}~"
 # No decimal type reaches further, so only a parser of floats could take what lies beyond.
@@ -28,6 +32,13 @@ def escape(text: str) -> str:
 
 def escape_unreserved(text: str) -> str:
     return quote(_STRAY_PERCENT.sub("%25", text), safe=_RESERVED_KEPT)
+
+
+def _escape_unreserved_in_path(text: str) -> str:
+    # Servers decode escapes, and servlet containers drop what follows a semicolon: `..;` climbs.
+    if _NO_SEGMENT.search(unquote(text)):
+        return escape(text)
+    return quote(_STRAY_PERCENT.sub("%25", text), safe=_RESERVED_KEPT_IN_PATH)
 
 
 def escape_cookie(text: str) -> str:
@@ -92,15 +103,30 @@ def _joined(value: Any, how: Encoding, explode: bool, encode: Escape) -> str:
     return delimiter.join(_members(value, explode, encode))
 
 
-def path_text(name: str, value: Any, how: Encoding) -> str:
+def path_text(name: str, value: Any, how: Param) -> str:
     value = _as_document(value, how)
     explode = bool(how.explode)
+    encode = _path_escape(how) if how.allow_reserved or how.slashes or how.quoted else escape
     if how.style == "label":
-        return "." + ("." if explode else ",").join(_members(value, explode, escape))
+        return "." + ("." if explode else ",").join(_members(value, explode, encode))
     if how.style == "matrix":
-        pairs = named_pairs(name, value, Encoding(explode=explode), escape)
+        pairs = named_pairs(name, value, Encoding(explode=explode), encode)
         return "".join(f";{key}={text}" if text else f";{key}" for key, text in pairs)
-    return _joined(value, how, explode, escape)
+    if how.slashes:
+        return "/".join(_members(value, explode, encode))
+    return _joined(value, how, explode, encode)
+
+
+def _path_escape(how: Param) -> Escape:
+    of_segment = _escape_unreserved_in_path if how.allow_reserved else escape
+
+    def encode(text: str) -> str:
+        if how.quoted:
+            # A server decodes %27 before it looks for the closing quote.
+            text = (text.replace("%27", "'") if how.allow_reserved else text).replace("'", "''")
+        return "/".join(map(of_segment, text.split("/") if how.slashes else [text]))
+
+    return encode
 
 
 def header_text(value: Any, how: Encoding) -> str:
@@ -117,8 +143,8 @@ def named_pairs(name: str, value: Any, how: Encoding, encode: Escape) -> Pairs:
     if not isinstance(value, dict | list | tuple):
         return [] if value is None else [(encode(name), encode_value(text_of(value)))]
     explode = how.style in (None, "form", "cookie") if how.explode is None else how.explode
-    if how.style == "deepObject":
-        leaves = list(_bracketed(name, value))
+    if how.style in NESTING_STYLES:
+        leaves = list(leaves_of(name, value, how.style))
     elif not explode:
         return [(encode(name), _joined(value, how, False, encode_value))] if value else []
     elif isinstance(value, dict):
@@ -138,17 +164,19 @@ def _repeated(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list | tuple) and not is_nested(value):
         yield from ((name, item) for item in value if item is not None)
     else:
-        yield from _bracketed(name, value)
+        yield from leaves_of(name, value)
 
 
-def _bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def leaves_of(name: str, value: Any, style: str | None = None) -> Iterator[tuple[str, Any]]:
+    """The values inside a nested one, each named `a[0][b]`, or `a[0].b` in the dotted style."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _bracketed(f"{name}[{key}]", item)
+            inner = f"{name}.{key}" if style == "dotted" else f"{name}[{key}]"
+            yield from leaves_of(inner, item, style)
     elif isinstance(value, list | tuple):
         # A name such as `tags[]` already says that it is a list.
         for index, item in enumerate(value):
-            yield from _bracketed(f"{name.removesuffix('[]')}[{index}]", item)
+            yield from leaves_of(f"{name.removesuffix('[]')}[{index}]", item, style)
     elif value is not None:
         yield name, value
 

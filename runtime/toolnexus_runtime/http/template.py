@@ -106,6 +106,8 @@ class Operation(Protocol):
     paging: Paging | None
     reply_headers: frozenset[str]
     pages_argument: str | None
-    input_schema: dict[str, Any]
+
+    @property
+    def input_schema(self) -> dict[str, Any]: ...
 
     def accept(self, args: Mapping[str, Any]) -> dict[str, Any]: ...

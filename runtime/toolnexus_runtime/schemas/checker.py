@@ -14,7 +14,7 @@ from .members import schemas_of_member
 from .own_keywords import own_faults
 from .patterns import Matcher
 from .survey import CONTAINERS, SMALL, Survey
-from .unions import closest, discriminator_of
+from .unions import closest, discriminator_of, with_described_tag
 from .walk import JSONSchema
 
 # A value's size times a part's cost. This much takes the validator under 50 ms at the very worst.
@@ -112,7 +112,8 @@ class Checker:
             faults += yield part, value
         for keyword in ("anyOf", "oneOf"):
             if keyword in node:
-                faults += yield from self._union(node[keyword], value, keyword == "oneOf")
+                unfit = yield from self._union(node[keyword], value, keyword == "oneOf")
+                faults += with_described_tag(unfit, str(node.get("description")), value)
         if "not" in node and (yield from self._fits(node["not"], value)):
             faults.append(Fault("other", message=f"it must not match {quoted(node['not'])}"))
         if "contains" in node and isinstance(value, list | tuple):

@@ -9,6 +9,7 @@ from .survey import CONTAINERS
 from .walk import JSONSchema
 
 _MOST_ALTERNATIVES = 40
+_NAMES_THE_FORM = "' names the form: "
 
 
 class Discriminator(NamedTuple):
@@ -59,6 +60,29 @@ def _discriminator(schema: CompiledSchema, forms: list[Any]) -> Discriminator | 
             offered[key] = value
     untagged = [form for number, form in enumerate(forms) if number not in by_name[name]]
     return Discriminator(name, tagged, untagged, choices(list(offered.values())))
+
+
+def tag_sentence(name: str, values: Sequence[str]) -> str:
+    """How a union's description gives the discriminator, where its forms do not limit that."""
+    return f"'{name}{_NAMES_THE_FORM}{', '.join(values)}."
+
+
+def with_described_tag(faults: Faults, description: str, value: Any) -> Faults:
+    """The faults of a value that fits no form, with the choices that `tag_sentence` gave.
+
+    The API may take other values than those, so they never make a value invalid.
+    """
+    before, found, after = description.rpartition(_NAMES_THE_FORM)
+    if not (faults and found and isinstance(value, dict)):
+        return faults
+    name = before.rpartition("'")[2]
+    values = after.partition("\n")[0].removesuffix(".").split(", ")
+    if name not in value:
+        unnamed = Fault("missing", (name,))
+        return [unnamed._replace(details=choices(values)), *(f for f in faults if f != unnamed)]
+    if str(value[name]).lower() in map(str.lower, values):
+        return faults
+    return [Fault("tag", (name,), choices(values)), *faults]
 
 
 def listed_values(node: JSONSchema) -> list[Any] | None:

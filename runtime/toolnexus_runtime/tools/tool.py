@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from ..errors import CallError
+from ..schemas.definitions import Definitions
 from ..schemas.repair import Slips
 from ..schemas.validation import ArgumentValidator
 from ..schemas.walk import JSONSchema
@@ -74,6 +75,7 @@ class Tool(ABC):
         confirm_when: Conditions = None,
         deny_when: Conditions = None,
         budget: Budgets = None,
+        definitions: Definitions | None = None,
     ) -> None:
         try:
             self.rules = Rules.of(confirm_when, deny_when, budget, name=name)
@@ -83,7 +85,7 @@ class Tool(ABC):
             input_schema = {"type": "object", "properties": {}, "additionalProperties": False}
         self.name = name
         self.description = description
-        self.input_schema = input_schema
+        self._declared_schema, self._definitions = input_schema, definitions
         self.confirm = confirm
         self.effects = effects or Effects()
         self.tags = (tags,) if isinstance(tags, str) else tuple(tags)
@@ -95,6 +97,12 @@ class Tool(ABC):
     def may_ask(self) -> bool:
         """Whether some call of it needs a person's approval."""
         return self.confirm or bool(self.rules.confirm_when)
+
+    @cached_property
+    def input_schema(self) -> JSONSchema:
+        """It gets its shared definitions on first use, since they can number thousands."""
+        schema, shared = self._declared_schema, self._definitions
+        return shared.added_to(schema) if shared else schema
 
     @cached_property
     def offered_schema(self) -> JSONSchema:
