@@ -11,10 +11,15 @@ Security = list[dict[str, list[str]]]
 
 @dataclass(frozen=True, slots=True)
 class Server:
-    """`url` is None when the document gives no usable address. `written` is what it does give."""
+    """`url` is None when the document gives no usable address. `written` is what it does give.
+
+    `relative_path` is set if that has no host. `passed_over` is a plain http server listed first.
+    """
 
     url: str | None
     written: str = ""
+    relative_path: str | None = field(default=None, compare=False)
+    passed_over: str | None = field(default=None, compare=False)
 
 
 @dataclass(slots=True)
@@ -33,7 +38,11 @@ class SecurityScheme:
 
 @dataclass(slots=True)
 class Parameter:
-    """`component` is the place of a parameter that operations share."""
+    """`component` is the place of a parameter that operations share, and `node` its own fields.
+
+    `written` is all that a placeholder's braces held. A header that `is_wanted` is an argument,
+    though it would usually be left to the client.
+    """
 
     name: str
     location: str
@@ -43,13 +52,24 @@ class Parameter:
     schema: Any = None
     encoding: Encoding = field(default_factory=Encoding)
     component: str | None = None
+    node: dict[str, Any] = field(default_factory=dict)
+    written: str = ""
+    is_wanted: bool = False
 
 
 @dataclass(slots=True)
 class MediaType:
+    """`part_name` is made up for a multipart body that is described as one bare file.
+
+    `nested_files` and `without_files` are as in `Body`.
+    """
+
     name: str
     schema: Any
     encoding: dict[str, Encoding] = field(default_factory=dict)
+    nested_files: list[str] = field(default_factory=list)
+    without_files: str | None = None
+    part_name: str | None = None
 
 
 @dataclass(slots=True)
@@ -57,6 +77,7 @@ class RequestBody:
     content: list[MediaType]
     required: bool
     description: str
+    is_always_sent: bool = False
 
 
 @dataclass(slots=True)
@@ -81,8 +102,19 @@ class PagingHints:
 
 
 @dataclass(slots=True)
+class Leftovers:
+    """The `fields` of Swagger 2.0 in an operation of OpenAPI 3, and the operation without them."""
+
+    fields: list[str]
+    ignored: "Operation"
+
+
+@dataclass(slots=True)
 class Operation:
-    """`responses` holds the media types of each successful response."""
+    """`responses` holds the media types of each successful response.
+
+    `written_path` and `node` stay as the document has them, whatever is repaired.
+    """
 
     method: str
     path: str
@@ -98,10 +130,16 @@ class Operation:
     paging_hints: PagingHints
     security: Security
     server: Server
+    written_path: str
+    node: dict[str, Any]
+    reply_headers: list[str]
+    leftovers: Leftovers | None = None
+    # The repairs that only new tools get, which the manifest must therefore remember.
+    improvements: list[str] = field(default_factory=list)
 
     @property
     def key(self) -> str:
-        return f"{self.method} {self.path}"
+        return f"{self.method} {self.written_path}"
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
@@ -11,6 +11,27 @@ from .document.sources import MAX_DEPTH, MAX_DOCUMENT_BYTES
 from .problems import GenerationError, suggestion
 
 Confirm = Literal["delete", "risky", "writes", "none"]
+Repair = Literal[
+    "path-template",
+    "path-slashes",
+    "odata-quotes",
+    "file-in-json",
+    "file-in-query",
+    "file-as-uri",
+    "optional-file",
+    "nested-file",
+    "multipart-style",
+    "dotted-names",
+    "partial-update",
+    "merge-patch-null",
+    "closed-base",
+    "java-map",
+    "bare-object",
+    "swagger-leftovers",
+    "media-type-header",
+    "content-encoding",
+]
+Flag = Annotated[bool, Field(strict=True)]
 _CLOSED = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -21,7 +42,7 @@ class Rule(BaseModel):
 
     name: str | None = None
     description: str | None = None
-    confirm: Annotated[bool, Field(strict=True)] | None = None
+    confirm: Flag | None = None
     effects: Literal["read", "write", "idempotent", "destructive"] | None = None
     timeout: Annotated[float, Field(gt=0)] | None = None
     retries: Annotated[int, Field(ge=0)] | None = None
@@ -35,6 +56,13 @@ class Rule(BaseModel):
     deny_when: Any = None
     budget: Any = None
     message: str | None = None
+    # These settle what a document leaves open or gets wrong. plan/dialects applies them.
+    repairs: dict[Repair, Flag] = {}
+    path: Annotated[str, Field(pattern=r"^[/{]")] | None = None
+    slashes: list[str] = []
+    files: list[str] = []
+    styles: dict[str, Literal["dotted", "brackets", "repeated", "commas", "json"]] = {}
+    always_send_body: Flag | None = None
 
 
 class Options(BaseModel):
@@ -92,6 +120,10 @@ def parse_options(model: type[Model], values: Mapping[str, Any], source: str) ->
 
 def _explain(model: type[Options], problem: Mapping[str, Any]) -> str:
     steps = [str(step) for step in problem["loc"]]
+    if steps[-1:] == ["[key]"] and steps[-3] == "repairs":
+        hint = suggestion(steps[-2], get_args(Repair))
+        hint = hint or f" The repairs are {', '.join(get_args(Repair))}."
+        return f"unknown repair '{steps[-2]}' in {'.'.join(steps[:-3])}.{hint}"
     if problem["type"] != "extra_forbidden":
         return f"{'.'.join(steps)}: {problem['msg']}."
     known = (Rule if len(steps) > 1 else model).model_fields

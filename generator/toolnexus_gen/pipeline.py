@@ -103,11 +103,11 @@ def _run(
             "Choose another -o, or pass --force to replace them."
         )
     package = folder.resolve().name
-    kept_names = previous.names() if previous else {}
+    kept = previous.kept(folder) if previous else {}
     graph = SchemaGraph(document, problems)
-    plan = plan_package(api, graph, options, _variable_prefix(package), kept_names, problems)
+    plan = plan_package(api, graph, options, _variable_prefix(package), kept, problems)
     validate(document, problems, fully=strict)
-    if strict and (warnings := list(problems)):
+    if strict and (warnings := [problem for problem in problems if not problem.repair]):
         raise StrictError(warnings)
 
     files = render(plan, package)
@@ -123,7 +123,7 @@ def _run(
     drift = measure_drift(folder, files, previous)
     current = manifest.tools
     if previous and previous.format == 1:
-        current = in_format_1(current, plan)
+        current = in_format_1(current, plan, previous.tools)
     changes = compare(previous.tools, current) if previous else []
     if previous and previous.format < manifest.format and not changes and not drift.edited:
         notes.append(_NEWER_GENERATOR)

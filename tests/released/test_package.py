@@ -7,7 +7,16 @@ from pathlib import Path
 import pytest
 
 from tests.released.yard import RELEASE, serve_yard
-from tests.support.documents import NUMBER, contents, document, fields, operation, run, save
+from tests.support.documents import (
+    NUMBER,
+    contents,
+    document,
+    fields,
+    operation,
+    parameter,
+    run,
+    save,
+)
 from tests.support.replies import THINGS, answering
 from tests.support.serving import AGENT
 from tests.support.shop import texts
@@ -107,3 +116,33 @@ def test_a_new_rule_for_paging_is_a_change(project):
     with Path("toolnexus.toml").open("a") as config:
         config.write('[tools."name:list_*"]\npaging = { style = "link" }\n')
     assert "list_crates: paging changed from none to link" in run("--check").stderr
+
+
+def test_an_argument_keeps_the_name_that_the_release_gave_it(project):
+    filters = [parameter(name) for name in ("amount>=", "amount<=", "größe")]
+    source = document({"/a": {"post": operation("run", *filters)}})
+    as_the_release_recorded_it(source)
+    manifest = Path("old_tools/manifest.json")
+    recorded = json.loads(manifest.read_text())
+    del recorded["tools"]["run"]["renamed"]
+    names = ["amount", "amount_query", "gr_e"]
+    recorded["tools"]["run"]["arguments"] = dict.fromkeys(names, "string")
+    save(manifest, recorded)
+    source["paths"]["/b"] = {"post": operation("later", *filters)}
+    for _ in range(2):
+        generate(save("api.json", source), "old_tools")
+        tools = json.loads(manifest.read_text())["tools"]
+        assert list(tools["run"]["arguments"]) == names
+        assert list(tools["later"]["arguments"]) == ["amount_gte", "amount_lte", "grosse"]
+
+
+def test_a_repair_that_a_tool_can_do_without_is_for_new_tools_only(project):
+    ref = parameter("ref", "path")
+    paths = {"/a/{ref}": {"post": operation("run", ref)}}
+    as_the_release_recorded_it(document(paths))
+    ref["x-multi-segment"] = True
+    paths["/b/{ref}"] = {"get": operation("later", ref)}
+    changes = generate(save("api.json", document(paths)), "old_tools").changes
+    assert [change.kind for change in changes] == ["tool-added"]
+    again = generate("api.json", "old_tools", check=True)
+    assert again.up_to_date and [w.place for w in again.warnings] == ["GET /b/{ref}"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from toolnexus_runtime.catalog import crowding_advice
 
 from ..emit.diff import SEVERITIES, Change
-from ..problems import grouped
+from ..problems import grouped, some
 from ..report import Report
 
 _HEADINGS = {
@@ -15,6 +15,7 @@ _HEADINGS = {
     "breaking": "Breaking changes",
     "other": "Other changes",
 }
+_REPAIRS = "Repairs, which a rule undoes with `repairs = { NAME = false }`"
 _EXAMPLES = 2
 _MOST_OTHER_CHANGES = 20
 _MOST_NAMES = 6
@@ -27,9 +28,10 @@ def summary(report: Report, *, verbose: bool) -> Iterator[str]:
     yield from _changes(report.changes, verbose)
     if not report.written:
         yield from _drift(report)
-    if report.warnings:
-        yield "\nWarnings" + ("" if verbose else " (--verbose lists them all)")
-        yield from grouped(report.warnings, None if verbose else _EXAMPLES)
+    for heading, is_repair in ((_REPAIRS, True), ("Warnings", False)):
+        if problems := [one for one in report.warnings if bool(one.repair) == is_repair]:
+            yield f"\n{heading}" + ("" if verbose else " (--verbose lists them all)")
+            yield from grouped(problems, None if verbose else _EXAMPLES)
     advice = crowding_advice(len(report.tools)) if report.written else None
     for note in filter(None, [*report.notes, advice]):
         yield f"\n{note}"
@@ -94,6 +96,4 @@ def _drift(report: Report) -> Iterator[str]:
 
 
 def _some(names: list[str], verbose: bool) -> str:
-    if verbose or len(names) <= _MOST_NAMES:
-        return ", ".join(names)
-    return f"{', '.join(names[:_MOST_NAMES])} and {len(names) - _MOST_NAMES} more"
+    return some(names, None if verbose else _MOST_NAMES)

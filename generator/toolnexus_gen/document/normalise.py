@@ -5,15 +5,14 @@ from typing import Any
 from urllib.parse import urljoin
 
 from toolnexus_runtime import Encoding
-from toolnexus_runtime.http.parameters import DELIMITERS, JSON, STYLES
-from toolnexus_runtime.http.template import PLACEHOLDER
+from toolnexus_runtime.http.parameters import DELIMITERS, JSON, JSON_SEQUENCES, STYLES, essence
 
-from ..model import Api, MediaType, Operation, Parameter, RequestBody, Server
+from ..model import Api, Leftovers, MediaType, Operation, Parameter, RequestBody, Server
 from ..problems import Problems
 from . import swagger2
 from .paging_hints import read_paging_hints
 from .refs import Document, is_ref
-from .replies import read_reply
+from .replies import read_reply, read_reply_headers
 from .security import HTTP_TOKEN, read_schemes, read_security
 from .servers import pick_server
 from .values import as_dict, as_flag, as_list, as_text
@@ -36,12 +35,7 @@ class _Normaliser:
         self.problems = problems
         self.is_swagger = document.version == "2.0"
         self.own_url = document.sources.uri if document.sources.is_remote else None
-        if self.is_swagger:
-            own_origin = urljoin(self.own_url, "/").rstrip("/") if self.own_url else ""
-            servers: Any = swagger2.servers(self.root, own_origin)
-        else:
-            servers = self.servers_of(self.root, "servers") or [{"url": "/"}]
-        self.server = pick_server(servers, self.own_url) or Server(None)
+        self.server = pick_server(self.main_servers(), self.own_url) or Server(None)
         self.security = read_security(document.follow(self.root.get("security"), "security"))
         self.states_security = "security" in self.root
 
@@ -56,6 +50,17 @@ class _Normaliser:
 
     def servers_of(self, node: Node, place: str) -> list[Any]:
         return [self.document.follow(s, place) for s in self.list_at(node.get("servers"), place)]
+
+    def main_servers(self) -> list[Any]:
+        """Each version's way of naming them also turns up in documents of the other."""
+        listed = self.servers_of(self.root, "servers")
+        has_host = any(self.root.get(key) for key in ("host", "basePath"))
+        if (listed and not (self.is_swagger and has_host)) or not (self.is_swagger or has_host):
+            return listed or [{"url": "/"}]
+        if not self.is_swagger:
+            self.problems.warn("No servers; host and basePath are read as in Swagger 2.0", "host")
+        own_origin = urljoin(self.own_url, "/").rstrip("/") if self.own_url else ""
+        return swagger2.servers(self.root, own_origin)
 
     def api(self) -> Api:
         paths = self.object_at(self.root.get("paths"), "paths")
@@ -96,18 +101,40 @@ class _Normaliser:
                 self.problems.warn("Operation cannot be read; skipped", f"{method} {path}")
 
     def operation(self, method: str, path: str, item: Node, node: Node) -> Operation:
+        declared = self.declared_parameters(item, node, f"{method} {path}")
+        operation = self.read(method, path, item, node, declared, with_swagger=True)
+        if not self.is_swagger:
+            found = swagger2.leftovers(node, [fields for fields, _ in declared])
+            if found or "produces" in node or "produces" in self.root:
+                ignored = self.read(method, path, item, node, declared, with_swagger=False)
+                found += ["produces"] if any(operation.responses) > any(ignored.responses) else []
+                operation.leftovers = Leftovers(found, ignored) if found else None
+        return operation
+
+    def read(
+        self,
+        method: str,
+        path: str,
+        item: Node,
+        node: Node,
+        declared: list[tuple[Node, str | None]],
+        *,
+        with_swagger: bool,
+    ) -> Operation:
+        """`with_swagger` heeds the fields of Swagger 2.0, whatever the document's version."""
         place = f"{method} {path}"
-        declared = self.declared_parameters(item, node, place)
         body = self.object_at(node.get("requestBody"), place)
         if not body and "requestBody" in node and is_ref(node["requestBody"]):
             body = {"content": {JSON: {}}}
-        consumes = node.get("consumes") or self.root.get("consumes")
-        body = body or swagger2.request_body([fields for fields, _ in declared], consumes) or {}
+        if with_swagger and not body.get("content"):
+            consumes = node.get("consumes") or self.root.get("consumes")
+            sources = [body | {"in": "body"}] if "schema" in body else [f for f, _ in declared]
+            body = swagger2.request_body(sources, consumes) or {}
         parameters = [
             parameter
             for fields, component in declared
             if fields.get("in") not in _IN_BODY
-            and (parameter := self.parameter(fields, component, place))
+            and (parameter := self.parameter(fields, component, place, with_swagger))
         ]
         servers = self.servers_of(node, place) or self.servers_of(item, place)
         security = self.document.follow(node.get("security"), place)
@@ -120,13 +147,16 @@ class _Normaliser:
             description=self.text_at(node.get("description") or item.get("description"), place),
             deprecated=as_flag(node.get("deprecated")),
             tags=[tag for tag in map(as_text, self.list_at(node.get("tags"), place)) if tag],
-            parameters=self.matched_to_path(parameters, path, place),
+            parameters=parameters,
             body=self.request_body(body, place),
-            responses=self.response_types(node, place),
+            responses=self.response_types(node, place, with_swagger),
             reply=read_reply(self.document.quiet, node),
             paging_hints=read_paging_hints(self.document.quiet, node),
             security=self.security if security is None else read_security(security),
             server=pick_server(servers, self.own_url or self.server.url) or self.server,
+            written_path=path,
+            node=node,
+            reply_headers=read_reply_headers(self.document.quiet, node),
         )
 
     def declared_parameters(
@@ -144,7 +174,9 @@ class _Normaliser:
                     merged[key] = (fields, target.place if target and is_shared else None)
         return list(merged.values())
 
-    def parameter(self, fields: Node, component: str | None, place: str) -> Parameter | None:
+    def parameter(
+        self, fields: Node, component: str | None, place: str, with_swagger: bool
+    ) -> Parameter | None:
         name, location = as_text(fields.get("name")), as_text(fields.get("in")).strip().lower()
         usable = HTTP_TOKEN.fullmatch(name.strip()) if location == "header" else name
         if not usable or location not in (*STYLES, "querystring"):
@@ -157,8 +189,12 @@ class _Normaliser:
             schema = self.object_at(media, place).get("schema")
         elif self.is_swagger:
             schema, fields = swagger2.schema_of(fields), swagger2.style_of(fields) | fields
-        else:
+        elif with_swagger:
             schema = fields["schema"] if "schema" in fields else swagger2.schema_of(fields)
+            if "collectionFormat" in fields or "collectionFormat" in as_dict(schema):
+                fields = swagger2.style_of(as_dict(schema) | fields | {"type": "array"}) | fields
+        else:
+            schema, component = fields.get("schema"), None
         return Parameter(
             name=name.strip() if location == "header" else name,
             location=location,
@@ -168,6 +204,7 @@ class _Normaliser:
             schema=schema,
             encoding=self.encoding(fields, location, media_type, f"{place}, {name}"),
             component=component,
+            node=fields,
         )
 
     def encoding(self, fields: Node, location: str, media_type: str | None, place: str) -> Encoding:
@@ -175,38 +212,14 @@ class _Normaliser:
         if style not in (None, *STYLES.get(location, ()), *DELIMITERS):
             self.problems.warn("Style does not fit its location; default used", place, style or "")
             style = None
+        # OpenAPI 3.2 extends this to every place that is percent-encoded.
+        places = ("query", "path", "cookie") if self.document.version >= "3.2" else ("query",)
         return Encoding(
             style=style,
             explode=None if fields.get("explode") is None else as_flag(fields["explode"]),
-            allow_reserved=location == "query" and as_flag(fields.get("allowReserved")),
+            allow_reserved=location in places and as_flag(fields.get("allowReserved")),
             media_type=media_type,
         )
-
-    def matched_to_path(
-        self, parameters: list[Parameter], path: str, place: str
-    ) -> list[Parameter]:
-        """Exactly one path parameter for each placeholder, in the path's order, then the rest."""
-        declared = {p.name: p for p in parameters if p.location == "path"}
-        others = {(p.location, p.name): p for p in parameters if p.location != "path"}
-        route, _, fixed_query = path.partition("#")[0].partition("?")
-        matched = []
-        for name in dict.fromkeys(PLACEHOLDER.findall(f"{route}?{fixed_query}")):
-            # `{path+}` and `{+path}` mark a value that may hold slashes.
-            parameter = declared.pop(name, None) or declared.pop(name.strip("+*"), None)
-            if parameter is None and f"{{{name}}}" in fixed_query:
-                parameter = others.pop(("query", name), None)
-            if parameter is None:
-                self.problems.warn("Undeclared path parameter; taken as text", place, name)
-                parameter = Parameter(name, "path", schema={"type": ["string", "integer"]})
-            if parameter.location != "path":
-                parameter.encoding = Encoding()
-            parameter.name, parameter.location, parameter.required = name, "path", True
-            matched.append(parameter)
-        for name in declared:
-            self.problems.warn("Path parameter is not in the path; skipped", place, name)
-        for pair in fixed_query.split("&"):
-            others.pop(("query", pair.partition("=")[0]), None)
-        return matched + list(others.values())
 
     def request_body(self, fields: Node, place: str) -> RequestBody | None:
         content = []
@@ -217,19 +230,24 @@ class _Normaliser:
                 how = self.object_at(how, place)
                 media_type = as_text(how.get("contentType")).partition(",")[0].strip() or None
                 encodings[field] = self.encoding(how, "query", media_type, f"{place}, {field}")
-            content.append(MediaType(name.strip(), media.get("schema"), encodings))
+            schema = media.get("schema")
+            if "itemSchema" in media and essence(name).endswith(JSON_SEQUENCES):
+                lines = {"type": "array", "items": media["itemSchema"]}
+                schema = lines if schema is None else {"allOf": [schema, lines]}
+            content.append(MediaType(name.strip(), schema, encodings))
         if not content:
             return None
         description = self.text_at(fields.get("description"), place)
         return RequestBody(content, as_flag(fields.get("required")), description)
 
-    def response_types(self, node: Node, place: str) -> list[list[str]]:
-        if self.is_swagger:
-            produces = node.get("produces") or self.root.get("produces")
-            return [[as_text(name) for name in as_list(produces)]]
-        responses = self.object_at(node.get("responses"), place)
+    def response_types(self, node: Node, place: str, with_swagger: bool) -> list[list[str]]:
+        responses = {} if self.is_swagger else self.object_at(node.get("responses"), place)
         statuses = sorted(status for status in responses if status[:1] == "2") or ["default"]
-        return [
+        offered = [
             list(self.object_at(self.object_at(responses.get(status), place).get("content"), place))
             for status in statuses
         ]
+        if any(offered) or not with_swagger:
+            return offered
+        produces = node.get("produces") or self.root.get("produces")
+        return [[as_text(name) for name in as_list(produces)]]

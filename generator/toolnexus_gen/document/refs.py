@@ -4,17 +4,17 @@ import copy
 from collections import deque
 from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urljoin
+from urllib.parse import quote, unquote, urljoin
 
 from toolnexus_runtime.schemas.pointers import MISSING, at_pointer
 from toolnexus_runtime.text import encodable
 
 from ..problems import GenerationError, Problems
 from .sources import Sources, Unavailable
-from .values import as_text
 
 # A `$ref` under these keys is usually data, so its file is read only if it turns out to be needed.
 _DATA_KEYS = ("example", "examples", "default", "enum", "const", "value")
+_MOVED = {"definitions": "schemas", "parameters": "parameters", "responses": "responses"}
 
 
 class Target(NamedTuple):
@@ -76,6 +76,8 @@ class Document:
 
     def follow(self, node: Any, place: str) -> Any:
         """`node`, or what it refers to with the reference's own fields on top."""
+        if type(node) is not dict or "$ref" not in node:
+            return node
         overrides: dict[str, Any] = {}
         while is_ref(node):
             overrides = {k: v for k, v in node.items() if k != "$ref"} | overrides
@@ -89,21 +91,22 @@ class Document:
     def _index(self, node: Any, bases: tuple[str, ...], *, is_data: bool) -> None:
         if isinstance(node, list):
             for item in node:
-                self._index(item, bases, is_data=is_data)
+                if type(item) is not str:
+                    self._index(item, bases, is_data=is_data)
         if not isinstance(node, dict):
             return
-        if isinstance(node.get("$id"), str):
+        if "$id" in node and isinstance(node["$id"], str):
             bases = (_join(bases[0], node["$id"]).rstrip("#"), bases[-1])
             self._identified.setdefault(bases[0], node)
-        if isinstance(node.get("$anchor"), str):
+        if "$anchor" in node and isinstance(node["$anchor"], str):
             self._identified.setdefault(f"{bases[0]}#{node['$anchor']}", node)
-        if is_ref(node):
+        if "$ref" in node and is_ref(node):
             self._bases[id(node)] = bases
             address = node["$ref"].partition("#")[0]
             if address and not is_data and (uri := _join(bases[0], address)).startswith("file:"):
                 self._unread.append(uri)
         for key, value in node.items():
-            if type(value) is not str:
+            if type(value) is dict or type(value) is list:
                 self._index(value, bases, is_data=is_data or key in _DATA_KEYS or key[:2] == "x-")
 
     def _step(self, reference: dict[str, Any]) -> Target | None:
@@ -127,6 +130,11 @@ class Document:
                 value = at_pointer(file, fragment)
             if value is not MISSING:
                 return Target(value, f"{self.sources.name_of(uri)}#{encodable(fragment)}")
+        # A conversion from Swagger 2.0 often moves the parts, and misses some of the pointers.
+        section, _, name = fragment.lstrip("/").partition("/")
+        if not address and section in _MOVED and self.version != "2.0":
+            moved = f"#/components/{_MOVED[section]}/{quote(name, errors='replace')}"
+            return self._look_up(moved, bases)
         return None
 
 
@@ -155,6 +163,6 @@ class _QuietDocument(Document):
 
 def _join(base: str, address: str) -> str:
     try:
-        return urljoin(base, as_text(address).strip().replace("\\", "/"))
+        return urljoin(base, encodable(address.strip().replace("\\", "/")))
     except ValueError:
         return f"invalid:{address}"

@@ -6,6 +6,7 @@ from toolnexus_runtime.http.parameters import JSON, essence, is_json
 
 from ..model import Reply
 from .refs import Document
+from .security import HTTP_TOKEN
 from .values import as_dict, as_list, as_text
 
 
@@ -22,7 +23,7 @@ def read_reply(document: Document, operation: dict[str, Any]) -> Reply:
     for status in statuses:
         response = object_at(responses[status])
         content = object_at(response.get("content"))
-        if document.version == "2.0":
+        if document.version == "2.0" or (not content and "schema" in response):
             content = _swagger_content(response, operation, document.root)
         in_json = [name for name in content if is_json(name) or essence(name) == "*/*"]
         best = min(in_json, key=lambda name: essence(name) != JSON, default="")
@@ -39,6 +40,16 @@ def read_reply(document: Document, operation: dict[str, Any]) -> Reply:
             return reply
         replies.append(reply)
     return replies[0] if replies else Reply()
+
+
+def read_reply_headers(document: Document, operation: dict[str, Any]) -> list[str]:
+    """The headers that any of the operation's responses declares, each in its first spelling."""
+    names: dict[str, str] = {}
+    for response in as_dict(document.follow(operation.get("responses"), "")).values():
+        headers = as_dict(document.follow(response, "")).get("headers")
+        for name in as_dict(document.follow(headers, "")):
+            names.setdefault(name.strip().lower(), name.strip())
+    return [name for name in names.values() if HTTP_TOKEN.fullmatch(name)]
 
 
 def _swagger_content(

@@ -82,6 +82,21 @@ def request_body(parameters: list[dict[str, Any]], consumes: Any) -> dict[str, A
     }
 
 
+def leftovers(operation: dict[str, Any], parameters: list[dict[str, Any]]) -> list[str]:
+    """The fields of 2.0 that describe the request of an operation in OpenAPI 3."""
+    found = []
+    for fields in parameters:
+        if fields.get("in") in ("body", "formData"):
+            found.append(f"in: {fields['in']}")
+        elif "collectionFormat" in fields or "collectionFormat" in as_dict(fields.get("schema")):
+            found.append("collectionFormat")
+        elif "schema" not in fields and "type" in fields:
+            found.append("type")
+    if "schema" in as_dict(operation.get("requestBody")):
+        found.append("schema")
+    return list(dict.fromkeys(found))
+
+
 def _is_file(field: dict[str, Any]) -> bool:
     schemas = (field, as_dict(field.get("items")))
     return any(s.get("type") == "file" or s.get("format") == "binary" for s in schemas)

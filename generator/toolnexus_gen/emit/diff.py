@@ -72,6 +72,10 @@ def _tool_changes(before: Signature, after: Signature) -> _Found:
         yield "safety", "url-changed", f"base URL changed {both('server')}"
     if changed("operation"):
         yield "safety", "url-changed", f"URL changed {both('operation')}"
+    elif changed("route"):
+        path = after["operation"].partition(" ")[2]
+        old, new = (one.get("route", f"{path} as written") for one in (before, after))
+        yield "safety", "url-changed", f"path changed from {old} to {new}"
     if changed("credentials"):
         yield "safety", "credential-changed", f"credential changed {both('credentials')}"
     if changed("headers"):
@@ -91,6 +95,14 @@ def _tool_changes(before: Signature, after: Signature) -> _Found:
         yield severity, "paging-changed", f"paging changed {both('paging')}"
     if changed("returns"):
         yield "other", "reply-changed", "the sketch of its reply changed"
+    elif changed("reply_headers"):
+        yield "other", "reply-changed", "the headers of its reply changed"
+    if lost := [f for f in after.get("unselected", ()) if f not in before.get("unselected", ())]:
+        yield (
+            "breaking",
+            "select-broken",
+            f"its select reads {', '.join(lost)}, which the reply lacks",
+        )
     if changed("prose"):
         yield "other", "description-changed", "description changed"
 

@@ -5,7 +5,9 @@ the layout holds for any line length from 88 to 120.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields, is_dataclass
+from functools import lru_cache
 from typing import Any
 
 from ..plan.bundling import Named, Spread
@@ -31,9 +33,11 @@ class Call:
     keywords: dict[str, Any]
 
 
+_ATOMS = (Named, Constant, Code, int, float)
 Entries = list[tuple[str, Any]]
 
 
+@lru_cache(maxsize=16384)
 def string(text: str) -> str:
     """A literal in which everything unprintable is escaped."""
     literal = repr(text)
@@ -52,9 +56,13 @@ def width(text: str) -> int:
 
 
 class Writer:
-    """Writes one module's values, and notes the names that they use."""
+    """Writes one module's values, and notes the names that they use.
 
-    def __init__(self) -> None:
+    `shared` has what to write in place of a schema, by its `id`.
+    """
+
+    def __init__(self, shared: Mapping[int, Any] | None = None) -> None:
+        self._shared = shared or {}
         self.runtime_names: set[str] = set()
         self.constants: set[str] = set()
         self.schemas: dict[str, Named] = {}
@@ -77,10 +85,12 @@ class Writer:
         *,
         broken: bool = False,
     ) -> None:
-        room = _WIDTH - len(indent) - width(head) - len(tail)
         if isinstance(value, str):
             lines += _string_lines(indent, head, value, tail)
-        elif not broken and (flat := self._flat(value, room)) is not None:
+            return
+        value = self._shared.get(id(value), value)
+        room = _WIDTH - len(indent) - width(head) - len(tail)
+        if not broken and (flat := self._flat(value, room)) is not None:
             lines.append(f"{indent}{head}{flat}{tail}")
         elif (group := self._group(value)) and group[1]:
             opening, entries, closing = group
@@ -95,7 +105,10 @@ class Writer:
     def _flat(self, value: Any, room: int) -> str | None:
         if isinstance(value, str):
             text = string(value) if len(value) < room else None
-        elif type(value) in (dict, list) and len(value) * 3 > room:
+        elif (
+            type(value := self._shared.get(id(value), value)) in (dict, list)
+            and len(value) * 3 > room
+        ):
             return None
         elif group := self._group(value):
             opening, entries, closing = group
@@ -120,7 +133,7 @@ class Writer:
         return value.text if isinstance(value, Code) else repr(value).replace("e+", "e")
 
     def _group(self, value: Any) -> tuple[str, Entries, str] | None:
-        if isinstance(value, Named | Constant | Code):
+        if isinstance(value, _ATOMS):
             return None
         if isinstance(value, Spread):
             own = _items(value.own)
@@ -133,7 +146,7 @@ class Writer:
             return "{", [("**", value.base), *own], "}"
         if isinstance(value, dict):
             return "{", _items(value), "}"
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return "[", [("", item) for item in value], "]"
         if not is_dataclass(value):
             return None

@@ -2,17 +2,23 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from ..document.values import as_dict, as_list
+from ..plan.names import Kept
 from ..problems import GenerationError
+from .render import MARK
 from .signatures import Signature
 
 MANIFEST_NAME = "manifest.json"
 # Raised by a release that writes any package differently, so that `--check` can name that cause.
 FORMAT = 2
+
+_DECLARED = re.compile(r' = http_tool\(\s+name="(\w+)"')
 
 
 class DamagedManifest(GenerationError):
@@ -28,9 +34,26 @@ class Manifest(BaseModel):
     files: dict[Annotated[str, Field(pattern=r"^\w+\.(py|md)$")], str]
     tools: dict[str, Signature]
 
-    def names(self) -> dict[str, str]:
-        """The name that each operation was given, before any prefix or rule."""
-        return {str(s.get("operation")): str(s.get("derived", n)) for n, s in self.tools.items()}
+    def kept(self, folder: Path) -> dict[str, Kept]:
+        """What each operation's tool keeps, by the operation's key."""
+        modules: dict[str, str] = {}
+        for file in self.files:
+            if re.fullmatch(r"[a-z]\w*\.py", file) and (folder / file).is_file():
+                source = (folder / file).read_text(encoding="utf-8", errors="replace")
+                names = _DECLARED.findall(source) if MARK in source[:200] else ()
+                modules |= dict.fromkeys(names, file.removesuffix(".py"))
+        kept = {}
+        for name, signature in self.tools.items():
+            renamed = {key: str(new) for key, new in as_dict(signature.get("renamed")).items()}
+            arguments = [*as_dict(signature.get("arguments")), *as_dict(signature.get("pinned"))]
+            kept[str(signature.get("operation"))] = Kept(
+                str(signature.get("derived", name)),
+                modules.get(name),
+                renamed,
+                arguments if self.format == 1 else [],
+                as_list(signature.get("improvements")),
+            )
+        return kept
 
     def as_text(self) -> str:
         """One line for each option, file and tool, so that its diffs are as small as they can be."""

@@ -7,7 +7,7 @@ from collections import defaultdict
 from toolnexus_runtime.http.template import PLACEHOLDER
 
 from ..plan.declarations import Declaration
-from ..plan.words import snake_case
+from ..plan.words import romanised, snake_case
 
 _MOST_TOOLS = 80
 _FEWEST_TOOLS = 4
@@ -20,14 +20,18 @@ _RESERVED = re.compile(r"registry|custom|add_custom_tools|con|prn|aux|nul|(com|l
 def group_into_modules(tools: list[Declaration]) -> dict[str, list[Declaration]]:
     by_tag = defaultdict(list)
     for tool in tools:
-        tag = snake_case(tool.tags[0]) if tool.tags else ""
+        tag = snake_case(romanised(tool.tags[0])) if tool.tags else ""
         by_tag[tag[:40].rstrip("_") or "tools"].append(tool)
     modules: dict[str, list[Declaration]] = defaultdict(list)
     for tag, members in by_tag.items():
         for name, part in _split(tag, members, 0):
             is_usable = name[0].isalpha() and not keyword.iskeyword(name)
-            modules[name if is_usable and not _RESERVED.fullmatch(name) else f"tag_{name}"] += part
-    return {name: sorted(modules[name], key=lambda tool: tool.path) for name in sorted(modules)}
+            name = name if is_usable and not _RESERVED.fullmatch(name) else f"tag_{name}"
+            for tool in part:
+                # Hand-written code may import a tool from the module that it was first put in.
+                modules[tool.module or name].append(tool)
+    order = {tool.key: (tool.path, index) for index, tool in enumerate(tools)}
+    return {name: sorted(modules[name], key=lambda t: order[t.key]) for name in sorted(modules)}
 
 
 def _split(name: str, tools: list[Declaration], depth: int) -> list[tuple[str, list[Declaration]]]:

@@ -3,12 +3,15 @@
 import json
 from dataclasses import is_dataclass
 from typing import Any
+from urllib.parse import urljoin
 
 from toolnexus_runtime import BaseUrl, Env, OAuth2, Paging
 from toolnexus_runtime.http.fingerprint import form_of
 
-from ..plan.bundling import Named
+from ..document.values import as_dict
+from ..plan.bundling import Linked, Named
 from ..plan.declarations import Constant, Declaration, Plan
+from ..plan.graphs import components
 from ..plan.keywords import Schema, types_of
 from ..plan.words import short_hash
 from .literals import call_of
@@ -25,12 +28,22 @@ def signatures(plan: Plan) -> dict[str, Signature]:
     return {tool.name: _signature(tool, plan, declared, digests) for tool in tools}
 
 
-def in_format_1(tools: dict[str, Signature], plan: Plan) -> dict[str, Signature]:
+def in_format_1(
+    tools: dict[str, Signature], plan: Plan, recorded: dict[str, Signature]
+) -> dict[str, Signature]:
     """The signatures without what 0.1.0 never worked out, and so could not have recorded."""
     restated = {name: dict(signature) for name, signature in tools.items()}
     for tool in plan.tools:
         signature = restated[tool.name]
         signature.pop("returns", None)
+        signature.pop("reply_headers", None)
+        if isinstance(tool.api_schema.get("$defs"), Linked):
+            # Its digests took time that grew with the square of their number, so ours differ.
+            old = as_dict(recorded.get(tool.name, {}).get("arguments"))
+            signature["arguments"] = {
+                name: old[name] if str(old.get(name)).split()[0] == text.split()[0] else text
+                for name, text in signature["arguments"].items()
+            }
         if tool.is_paging_guessed:
             signature.pop("paging", None)
         if tool.is_read_guessed:
@@ -49,7 +62,8 @@ def _signature(
     signature = {
         "operation": tool.key,
         "derived": tool.derived_name if tool.derived_name != tool.name else None,
-        "server": base.default or f"${tool.base.name}",
+        "server": _server(base) or f"${tool.base.name}",
+        "route": _route(tool),
         "credentials": " or ".join(credentials),
         "headers": plan.headers and plan.headers.value,
         "confirm": tool.confirm,
@@ -58,14 +72,36 @@ def _signature(
         "pinned": {
             n: f"${{{v.name}}}" if isinstance(v, Env) else v for n, v in tool.pinned.items()
         },
-        "arguments": _arguments(tool.input_schema, digests),
+        "arguments": _arguments(tool.api_schema, digests),
+        "renamed": {
+            f"{p.location} {p.name}": name for name, p in tool.params.items() if p.name is not None
+        },
         "wire": short_hash(_spelled([tool.params, tool.body, tool.accept]), 4),
         "calling": any(calling) and short_hash(repr(calling), 4),
         "paging": tool.paging and _paging(tool.paging),
         "returns": tool.returns and short_hash(tool.returns.text, 4),
+        "reply_headers": tool.reply_headers and short_hash(repr(tool.reply_headers), 4),
+        "improvements": tool.improvements,
+        "unselected": tool.unselected,
         "prose": short_hash(tool.description, 4),
     }
     return {key: value for key, value in signature.items() if value}
+
+
+def _server(base: BaseUrl) -> str | None:
+    if base.beside is None:
+        return base.default
+    return base.beside.default and urljoin(f"{base.beside.default}/", base.default).rstrip("/")
+
+
+def _route(tool: Declaration) -> str | None:
+    """The path as it is filled in, where that is not as the document has it."""
+    route = tool.path
+    for name, param in tool.params.items():
+        if param.slashes:
+            route = route.replace(f"{{{param.name or name}}}", f"{{+{param.name or name}}}")
+    has_slashes = route != tool.path
+    return route if has_slashes or route != tool.written_path else None
 
 
 def _paging(paging: Paging) -> str:
@@ -98,8 +134,9 @@ def _arguments(root: Schema, digests: "_Digests") -> dict[str, str]:
 
     def describe(schema: Schema, prefix: str) -> dict[str, str]:
         described: dict[str, str] = {}
+        required = set(schema.get("required", ()))
         for name, part in schema.get("properties", {}).items():
-            mark = "!" if name in schema.get("required", ()) else ""
+            mark = "!" if name in required else ""
             inner = _resolved(part, defs)
             # A whole body's fields are arguments in all but name.
             if name == "body" and not prefix and "properties" in inner:
@@ -133,17 +170,38 @@ class _Digests:
 
     def __init__(self) -> None:
         self._named: dict[str, tuple[str, frozenset[str]]] = {}
+        self._plain: dict[str, str] = {}
+        self._linked: dict[str, str] = {}
 
     def of_argument(self, schema: Schema, defs: dict[str, Schema]) -> str:
         plain = schema.get("items", schema)
         if (schema.keys() | plain.keys()) <= {"type", "items", *_PROSE} and "items" not in plain:
             return ""
+        if not defs and "properties" not in schema and "properties" not in plain:
+            key = repr(schema)
+            self._plain[key] = self._plain.get(key) or self._with_defs(schema, defs)
+            return self._plain[key]
+        return self._with_defs(schema, defs)
+
+    def _with_defs(self, schema: Schema, defs: dict[str, Schema]) -> str:
+        if isinstance(defs, Linked) and (own := self._of(schema))[1]:
+            linked = self._linked = self._linked or self._with_all_they_reach(defs)
+            return short_hash(repr([own[0], sorted(linked[name] for name in own[1])]), 4)
         digests, waiting = {}, {""}
         while waiting:
             name = waiting.pop()
             digests[name], refers_to = self._of(defs[name] if name else schema)
             waiting |= refers_to - digests.keys()
         return short_hash(repr(sorted(digests.items())), 4)
+
+    def _with_all_they_reach(self, defs: Linked) -> dict[str, str]:
+        own = {name: self._of(schema) for name, schema in defs.items()}
+        digests: dict[str, str] = {}
+        for group in components({name: list(refers_to) for name, (_, refers_to) in own.items()}):
+            beyond = {digests[to] for name in group for to in own[name][1] if to in digests}
+            facts = sorted((name, own[name][0]) for name in group), sorted(beyond)
+            digests |= dict.fromkeys(group, short_hash(repr(facts), 16))
+        return digests
 
     def _of(self, schema: Schema) -> tuple[str, frozenset[str]]:
         """The digest, and the `$defs` that the schema refers to."""

@@ -1,28 +1,28 @@
 """Lay out an operation's parameters and body as one flat set of arguments."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, cast
+from functools import lru_cache, partial
+from typing import Any, cast, get_args
 
 from toolnexus_runtime import Body, Encoding, Param
 from toolnexus_runtime.http.parameters import STYLES, Location, is_json
 from toolnexus_runtime.http.template import SAFE_METHODS
 
 from ..model import Operation, Parameter
+from .argument_names import ArgumentNames
 from .bodies import BodyShape, shape_of
 from .bundling import SPREAD
 from .keywords import Schema, types_of
+from .names import Kept
 from .schemas import SchemaGraph, annotated
-from .words import short_hash, snake_case
 
-_LEGAL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 # OpenAPI says to ignore the first two, and the rest belong to the connection.
 _MANAGED_HEADERS = frozenset(
     ("accept", "content-type", "content-length", "host", "transfer-encoding", "connection")
     + ("accept-encoding", "expect", "upgrade", "proxy-authorization")
 )
+_PLAIN = {location: Param(location) for location in get_args(Location)}
 WHOLE_BODY = "whole body"
 
 
@@ -36,32 +36,42 @@ class Argument:
     schema: Schema
     required: bool
     encoding: Encoding = field(default_factory=Encoding)
+    # Whether the name on the wire is our own guess.
+    is_made_up: bool = False
 
 
 class Arguments:
-    def __init__(self, operation: Operation, graph: SchemaGraph, set_headers: Collection[str]):
+    def __init__(
+        self,
+        operation: Operation,
+        graph: SchemaGraph,
+        set_headers: Collection[str],
+        kept: Kept | None = None,
+    ):
         self._operation = operation
         self._graph = graph
         self._visible: list[Argument] = []
         self._pinned: dict[Argument, Any] = {}
         self._shape: BodyShape | None = None
         self._is_whole = False
-        self._needed_with_body: list[str] = []
+        self._needed_with_body: set[str] = set()
         parameters = [
             parameter
             for parameter in operation.parameters
             if parameter.location != "header"
-            or parameter.name.lower() not in _MANAGED_HEADERS.union(set_headers)
+            or parameter.name.lower() not in set_headers
+            and (parameter.is_wanted or parameter.name.lower() not in _MANAGED_HEADERS)
         ]
+        names: set[str] = set()
         if operation.body:
             self._shape = shape_of(operation.body, graph, operation.key)
             fields = self._shape.fields
-            names = (
-                []
-                if fields is None
-                else [*fields.get("properties", ()), *fields.get("required", ())]
-            )
+            if fields is not None:
+                names = {*fields.get("properties", ()), *fields.get("required", ())}
             self._is_whole = fields is None or any(p.name in names for p in parameters)
+        wire_names = {p.name for p in operation.parameters} | (set() if self._is_whole else names)
+        self._names = ArgumentNames(wire_names, kept)
+        self._names.taken.update(["body"] if self._is_whole else [])
         self._add_parameters(parameters)
         self._add_body()
 
@@ -117,7 +127,7 @@ class Arguments:
             is_implied = argument.location == "path" or (
                 argument.location == default_place and not self._is_whole
             )
-            if param != Param(param.location) or not is_implied:
+            if param != _PLAIN[param.location] or not is_implied:
                 params[argument.name] = param
         return params
 
@@ -137,51 +147,33 @@ class Arguments:
         if shape is None or declared is None:
             return None
         fields = [a for a in [*self._visible, *self._pinned] if a.location == "body"]
-        if (
-            not self._is_whole
-            and not fields
-            and not (declared.required and is_json(shape.media_type))
-        ):
+        is_needed = declared.is_always_sent or (declared.required and is_json(shape.media_type))
+        if not self._is_whole and not fields and not is_needed:
             # Fields that are declared, yet no arguments, were taken for credentials.
             has_fields = shape.fields and shape.fields.get("properties")
             return Body(shape.media_type) if has_fields else None
-        always_sent = self._is_whole or any(a.required for a in self._visible if a in fields)
+        always_sent = self._is_whole or any(
+            argument.required for argument in self._visible if argument.location == "body"
+        )
         return Body(
             shape.media_type,
             whole=self._is_whole,
-            required=declared.required and not always_sent,
+            required=declared.is_always_sent or (declared.required and not always_sent),
             files=tuple(shape.files),
             encoding=shape.encoding,
+            without_files=shape.without_files,
         )
 
     def _offered(self, schema: Schema) -> Schema:
         """A parameter often shares the schema of a read-only id, and must be given all the same."""
         return schema | {"readOnly": False} if self._graph.view(schema).get("readOnly") else schema
 
-    def _free_name(self, wire_name: str, location: str, reserved: Collection[str]) -> str:
-        name = wire_name
-        if not _LEGAL_NAME.fullmatch(name):
-            name = re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_")[:64]
-            name = name or snake_case(wire_name)[:64] or f"arg_{short_hash(wire_name)}"
-        taken = {argument.name for argument in [*self._visible, *self._pinned]}
-        if self._is_whole:
-            taken.add("body")
-        for option in (name, f"{name[:52]}_{location}"):
-            if option not in taken and (option == wire_name or option not in reserved):
-                return option
-        return f"{name[:52]}_{short_hash(f'{location} {wire_name}')}"
-
-    def _wire_names(self) -> set[str]:
-        fields = (self._shape and not self._is_whole and self._shape.fields) or {}
-        return {p.name for p in self._operation.parameters}.union(fields.get("properties", ()))
-
     def _add_parameters(self, parameters: list[Parameter]) -> None:
-        reserved = self._wire_names()
         for parameter in parameters:
             build = partial(self._parameter_schema, parameter)
             self._visible.append(
                 Argument(
-                    self._free_name(parameter.name, parameter.location, reserved),
+                    self._names.take(parameter.name, parameter.location, parameter.written),
                     parameter.name,
                     parameter.location,
                     self._graph.parameter(parameter.component, build)
@@ -209,14 +201,15 @@ class Arguments:
             return
         required = shape.fields.get("required", [])
         properties = shape.fields.get("properties", {})
-        reserved = self._wire_names()
+        needed = set(required)
         for name in dict.fromkeys([*properties, *required]):
-            own_name = self._free_name(name, "body", reserved)
-            is_required = declared.required and name in required
+            is_made_up = name == shape.part_name
+            own_name = self._names.take("body" if is_made_up else name, "body")
+            schema, is_required = properties.get(name, {}), declared.required and name in needed
             self._visible.append(
-                Argument(own_name, name, "body", properties.get(name, {}), is_required)
+                Argument(own_name, name, "body", schema, is_required, is_made_up=is_made_up)
             )
-        self._needed_with_body = [] if declared.required else required
+        self._needed_with_body = set() if declared.required or shape.part_name else needed
 
     def _unchanged_fields(self) -> object:
         """The named schema whose properties are exactly the body's arguments, if there is one."""
@@ -234,14 +227,13 @@ class Arguments:
         if whole is None or (self._shape and self._shape.files == ["body"]):
             return None
         found: list[Argument] = []
-        own_name = self._free_name(name, "body", ())
 
         def without(schema: Schema, levels_left: int) -> Schema:
             view = dict(self._graph.view(schema))
             if name in view.get("properties", ()):
                 required = view.pop("required", [])
                 found.append(
-                    Argument(own_name, name, "body", view["properties"][name], name in required)
+                    Argument(name, name, "body", view["properties"][name], name in required)
                 )
                 view["properties"] = {k: v for k, v in view["properties"].items() if k != name}
                 view |= {"required": rest} if (rest := [n for n in required if n != name]) else {}
@@ -252,28 +244,40 @@ class Arguments:
         schema = without(whole.schema, 3)
         if not found:
             return None
-        whole.schema = schema
+        whole.schema, found[0].name = schema, self._names.take(name, "body")
         self._visible.append(found[0])
         return found[0]
+
+    def is_json(self, argument: Argument) -> bool:
+        """Whether it is, or is in, a body that can be JSON."""
+        media_type = (self._shape and self._shape.without_files) or self.media_type
+        return argument.location in ("body", WHOLE_BODY) and is_json(media_type)
 
     def takes_text(self, argument: Argument) -> bool:
         """Whether a value that arrives as text can be sent as it is."""
         types = types_of(self._graph.view(argument.schema))
-        in_json = argument.location in ("body", WHOLE_BODY) and is_json(self.media_type)
+        in_json = self.is_json(argument)
         return not types or "string" in types or not (in_json or {"array", "object"} & set(types))
 
 
 def _param(argument: Argument) -> Param:
-    how = argument.encoding
-    default_style = STYLES.get(argument.location, ("",))[0]
+    name = None if argument.wire_name == argument.name else argument.wire_name
+    return _simplest_param(argument.location, name, argument.encoding)
+
+
+@lru_cache(maxsize=1024)
+def _simplest_param(location: str, name: str | None, how: Encoding) -> Param:
+    default_style = STYLES.get(location, ("",))[0]
     if how.style == default_style:
         how = replace(how, style=None)
     explodes_by_default = (how.style or default_style) in ("form", "cookie")
     if how.explode == explodes_by_default or how.style == "deepObject":
         how = replace(how, explode=None)
+    if isinstance(how, Param):
+        return replace(how, name=name)
     return Param(
-        cast(Location, argument.location),
-        name=None if argument.wire_name == argument.name else argument.wire_name,
+        cast(Location, location),
+        name=name,
         style=how.style,
         explode=how.explode,
         allow_reserved=how.allow_reserved,

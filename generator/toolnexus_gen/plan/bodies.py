@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 from toolnexus_runtime import Encoding
-from toolnexus_runtime.http.parameters import FORM, JSON, essence, is_json
+from toolnexus_runtime.http.parameters import FORM, JSON, JSON_SEQUENCES, essence, is_json
 
 from ..model import MediaType, RequestBody
 from .bundling import Named, Spread, writable
-from .keywords import Schema, types_of
+from .keywords import DOCUMENT, Schema, types_of, with_null
 from .schemas import POLYMORPHIC, SchemaGraph
 
 FILE = Named(
@@ -46,19 +46,24 @@ class BodyShape:
     fields: Schema | None = None
     files: list[str] = field(default_factory=list)
     encoding: dict[str, Encoding] = field(default_factory=dict)
+    without_files: str | None = None
+    part_name: str | None = None
 
 
 def shape_of(body: RequestBody, graph: SchemaGraph, place: str) -> BodyShape:
     media, schema = _choose(body, graph, place)
     view = graph.view(schema)
     kind = essence(media.name)
-    is_binary = view.get("format") == "binary"
+    is_binary = view.get("format") == "binary" or (DOCUMENT in view and not is_json(kind))
     if "*" in kind and not is_binary and _may_be_json(kind, view):
         shape = BodyShape(JSON, schema)
     elif (kind == FORM or kind.startswith("multipart/")) and _may_be_object(view):
         shape = _form(media, schema, graph)
     elif not is_binary and (is_json(kind) or (kind.endswith("yaml") and _is_structured(view))):
         shape = BodyShape(media.name, schema)
+    elif kind.endswith(JSON_SEQUENCES) and "items" in view:
+        lines = {"type": "string", "description": "The same, as one line of JSON for each item."}
+        return BodyShape(media.name, {"anyOf": [schema, lines]})
     elif not is_binary and _is_text(kind, view):
         name = "text/plain" if "*" in kind else media.name
         return BodyShape(name, _text_schema(name, view, graph))
@@ -127,7 +132,12 @@ def _form(
 ) -> BodyShape:
     """With `guess_files`, a multipart field that may hold anything may hold a file too."""
     shape = BodyShape(media.name, schema, encoding=dict(media.encoding))
+    shape.without_files, shape.part_name = media.without_files, media.part_name
     is_multipart = essence(media.name) != FORM
+    nested: dict[str, list[list[str]]] = {}
+    for name, *rest in (place.split("/") for place in media.nested_files):
+        nested.setdefault(name, []).append(rest)
+    files = dict.fromkeys(media.nested_files)
 
     def restate(part: Schema, levels_left: int) -> Schema:
         view = graph.view(part)
@@ -137,12 +147,16 @@ def _form(
             inner = graph.view(original)
             if inner.get("readOnly"):
                 continue
-            if (
+            if name in nested:
+                changed[name] = _with_files_at(nested[name], original, graph)
+            elif (
                 is_multipart
                 and (as_file := _with_files(inner, how, graph, guess_files)) is not None
             ):
-                changed[name] = as_file
-                shape.files += [] if name in shape.files else [name]
+                # Null removes a file, and only JSON can say so.
+                is_removable = media.without_files and "null" in types_of(inner)
+                changed[name] = _or_null(as_file) if is_removable else as_file
+                files[name] = None
             elif not is_multipart and how == Encoding() and _is_opaque_object(inner):
                 shape.encoding[name] = Encoding(media_type=JSON)
         branches = [restate(b, levels_left - 1) for b in view.get("anyOf", ()) if levels_left]
@@ -153,6 +167,7 @@ def _form(
         return part
 
     shape.schema = restate(schema, 2)
+    shape.files = list(files)
     if not graph.view(schema):
         shape.schema = {"type": "object"}
     view = graph.view(shape.schema).get("properties", {})
@@ -199,6 +214,9 @@ def _with_files(
     is_untyped = not view.keys() - {"description", "deprecated"}
     if view.get("format") == "binary" or (is_untyped and is_binary_type):
         return file_schema(view)
+    if DOCUMENT in view:
+        notes: Schema = {key: view[key] for key in ("description", "deprecated") if key in view}
+        return {"anyOf": [{k: v for k, v in view.items() if k not in notes}, FILE], **notes}
     if guess and is_untyped and not how.media_type:
         return view | {"anyOf": [FILE, {"type": ["string", "number", "boolean", "object"]}]}
     if not levels_left:
@@ -214,6 +232,31 @@ def _with_files(
     return untyped | {
         "anyOf": [b if f is None else f for f, b in zip(files, branches, strict=True)]
     }
+
+
+def _with_files_at(
+    places: list[list[str]], schema: Schema, graph: SchemaGraph, levels_left: int = 12
+) -> Schema:
+    """`schema` with files in the properties that `places` lead to, through lists and unions."""
+    view = dict(graph.view(schema))
+    if [] in places:
+        return _with_files(view, Encoding(), graph, guess=False) or schema
+    if not levels_left:
+        return schema
+    if "items" in view:
+        view["items"] = _with_files_at(places, view["items"], graph, levels_left - 1)
+    if "anyOf" in view:
+        view["anyOf"] = [_with_files_at(places, b, graph, levels_left // 2) for b in view["anyOf"]]
+    if "properties" in view:
+        view["properties"] = properties = dict(view["properties"])
+        for name in properties.keys() & {place[0] for place in places}:
+            inner = [place[1:] for place in places if place[0] == name]
+            properties[name] = _with_files_at(inner, properties[name], graph, levels_left - 1)
+    return view
+
+
+def _or_null(schema: Schema) -> Schema:
+    return {"anyOf": [schema, {"type": "null"}]} if "anyOf" not in schema else with_null(schema)
 
 
 def _text_schema(media_type: str, view: Schema, graph: SchemaGraph) -> Schema:

@@ -12,19 +12,24 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from .keywords import Schema
-from .schemas import POLYMORPHIC, Definition, SchemaGraph, annotated
+from .graphs import in_cycles, post_order
+from .keywords import DOCUMENT, NESTING, Schema
+from .schemas import EXTENDED, POLYMORPHIC, Definition, SchemaGraph, annotated
 from .words import distinct_names, short_hash, snake_case
 
 # On a root: the definition whose properties follow the root's own.
 SPREAD = "spread"
 
+_MARKS = frozenset(("readOnly", POLYMORPHIC, EXTENDED, DOCUMENT))
+_NEEDS_WORK = NESTING | _MARKS | {"$ref", SPREAD}
 _LARGE_PART = 1200
 _DEEPEST_PART = 16
+# A tool that leads to more definitions than these shares its `$defs` with the others that do.
+_MOST_REACHED, _MOST_APART = 400, 40
 _WORTH_A_NAME = 80
 _LONGEST_CONSTANT = 40
 _STRUCTURAL = re.compile(r"\d*|schema|items|content|allOf|anyOf|oneOf|application~1.*")
-_OUR_CONSTANTS = re.compile(r"(AUTH|BASE_URL)(_.*)?|HEADERS|TLS|TOOLS|FILE|SKETCH_OF|.")
+_OUR_CONSTANTS = re.compile(r"(AUTH|BASE_URL)(_.*)?|HEADERS|TLS|TOOLS|FILE|SKETCH_OF|DEFINITIONS|.")
 
 
 class Named(dict[str, Any]):
@@ -44,6 +49,10 @@ class Spread(dict[str, Any]):
         self.base = base
         self.own = own
         self.part = part
+
+
+class Linked(dict[str, Schema]):
+    """The `$defs` of several tools together. The runtime gives each those that it leads to."""
 
 
 @dataclass(slots=True)
@@ -83,19 +92,23 @@ class Bundler:
         self._graph = graph
         self._roots = [self._node(root) for root in roots]
         self._nodes: dict[Definition, _Node] = {}
+        self._chooses_itself: dict[Definition, bool] = {}
         waiting = [edge for root in self._roots for edge in root.edges]
         while waiting:
             if (definition := waiting.pop()) not in self._nodes:
                 node = self._nodes[definition] = self._node(self._without_self_choice(definition))
                 waiting += node.edges
-        self._recursive = _in_cycles({d: node.edges for d, node in self._nodes.items()})
+        self._recursive = in_cycles({d: node.edges for d, node in self._nodes.items()})
         self._labels = distinct_names({d.key: _label(d) for d in self._nodes})
         self._constants = distinct_names({d.key: constant_name(d) for d in self._nodes})
         self._expansions: dict[tuple[object, ...], _Expansion] = {}
 
     def schemas(self) -> list[Schema]:
         """The finished schema of each root."""
-        return [self._bundle(root) for root in self._roots]
+        alone = [self._bundle(root) for root in self._roots]
+        rest = [root for root, schema in zip(self._roots, alone, strict=True) if schema is None]
+        together = iter(self._bundle_together(rest))
+        return [next(together) if schema is None else schema for schema in alone]
 
     def _node(self, schema: Schema) -> _Node:
         edges: list[Definition] = []
@@ -104,14 +117,14 @@ class Bundler:
         def for_requests(part: Schema, depth: int, read_only: frozenset[str]) -> Schema:
             nonlocal deepest
             deepest = max(deepest, depth)
-            if isinstance(part, Named | Spread):
+            if isinstance(part, Named | Spread) or (_NEEDS_WORK.isdisjoint(part) and not read_only):
                 return part
             edges.extend(part[key] for key in ("$ref", SPREAD) if key in part)
             part, read_only = writable(part, self._graph, read_only)
-            branches = [*part.get("anyOf", ()), *part.get("allOf", ())]
+            branches = set(map(id, [*part.get("anyOf", ()), *part.get("allOf", ())]))
 
             def descend(inner: Schema) -> Schema:
-                is_branch = any(inner is branch for branch in branches)
+                is_branch = id(inner) in branches
                 return for_requests(inner, depth + 1, read_only if is_branch else frozenset())
 
             return _children(part, descend)
@@ -122,34 +135,75 @@ class Bundler:
     def _without_self_choice(self, definition: Definition) -> Schema:
         """Drop alternatives that lead back to their own schema, which no validator can finish."""
         schema = self._graph.schema_of(definition)
-        waiting, seen = [schema], set()
-        while waiting and schema.keys() & {"anyOf", "allOf"}:
-            part = waiting.pop()
-            waiting += [*part.get("anyOf", ()), *part.get("allOf", ())]
-            if part.get("$ref") is definition:
-                return {
-                    key: value for key, value in schema.items() if key not in ("anyOf", "allOf")
-                }
-            if "$ref" in part and part["$ref"] not in seen:
-                seen.add(part["$ref"])
-                waiting.append(self._graph.schema_of(part["$ref"]))
-        return schema
+        if not schema.keys() & {"anyOf", "allOf"}:
+            return schema
+        if definition not in self._chooses_itself:
+            # No cycle runs through both these and the definitions that were looked at before.
+            edges: dict[Definition, list[Definition]] = {}
 
-    def _bundle(self, root: _Node) -> Schema:
+            def new_choices(one: Definition) -> list[Definition]:
+                choices = _choices(self._graph.schema_of(one))
+                edges[one] = [choice for choice in choices if choice not in self._chooses_itself]
+                return edges[one]
+
+            self._chooses_itself |= dict.fromkeys(post_order([definition], new_choices), False)
+            self._chooses_itself |= dict.fromkeys(in_cycles(edges), True)
+        if not self._chooses_itself[definition]:
+            return schema
+        return {key: value for key, value in schema.items() if key not in ("anyOf", "allOf")}
+
+    def _bundle(self, root: _Node) -> Schema | None:
+        """None if the root leads to too much for a `$defs` of its own."""
         if not root.edges:
             return root.schema
-        order = list(_post_order(root.edges, lambda definition: self._nodes[definition].edges))
-        uses = Counter(root.edges + [edge for d in order for edge in self._nodes[d].edges])
+        reached, waiting = set(), list(root.edges)
+        while waiting:
+            if (definition := waiting.pop()) not in reached:
+                reached.add(definition)
+                waiting += self._nodes[definition].edges
+                if len(reached) > _MOST_REACHED:
+                    return None
+        if not (layout := self._layout([root], _MOST_APART)):
+            return None
+        whole = self._expand(root, *layout)
+        defs = self._definitions(whole.refers_to, layout[0])
+        return whole.schema | {"$defs": defs} if defs else whole.schema
+
+    def _bundle_together(self, roots: list[_Node]) -> list[Schema]:
+        """Where schemas link to each other, each tool would otherwise repeat nearly all of them."""
+        layout = self._layout(roots, len(self._nodes))
+        assert layout is not None
+        wholes = [self._expand(root, *layout) for root in roots]
+        needed = {definition for whole in wholes for definition in whole.refers_to}
+        defs = Linked(self._definitions(needed, layout[0]))
+        return [w.schema | {"$defs": defs} if w.refers_to else w.schema for w in wholes]
+
+    def _layout(
+        self, roots: list[_Node], most_apart: int
+    ) -> tuple[dict[Definition, _Expansion], set[Definition]] | None:
+        """What the roots lead to, and the definitions among it that are not inlined."""
+        uses: Counter[Definition] = Counter()
+        for root in roots:
+            for edge, count in Counter(root.edges).items():
+                uses[edge] = max(uses[edge], count)
+        order = list(post_order(list(uses), lambda definition: self._nodes[definition].edges))
+        uses.update(edge for definition in order for edge in self._nodes[definition].edges)
         apart = self._recursive.intersection(order)
         expanded: dict[Definition, _Expansion] = {}
         for definition in order:
+            if len(apart) > most_apart:
+                return None
             part = expanded[definition] = self._expand_once(definition, expanded, apart)
             if (uses[definition] > 1 and part.size > _LARGE_PART) or part.depth > _DEEPEST_PART:
                 apart.add(definition)
-        whole = self._expand(root, expanded, apart)
-        needed = _post_order(whole.refers_to, lambda definition: expanded[definition].refers_to)
+        return expanded, apart
+
+    def _definitions(
+        self, starts: Iterable[Definition], expanded: dict[Definition, _Expansion]
+    ) -> dict[str, Schema]:
+        needed = post_order(starts, lambda definition: expanded[definition].refers_to)
         defs = {self._labels[definition.key]: expanded[definition].schema for definition in needed}
-        return whole.schema | {"$defs": dict(sorted(defs.items()))} if defs else whole.schema
+        return dict(sorted(defs.items()))
 
     def _expand_once(
         self, definition: Definition, expanded: dict[Definition, _Expansion], apart: set[Definition]
@@ -209,9 +263,10 @@ def writable(
     """`schema` without its read-only properties, and their names."""
     properties = schema.get("properties", {})
     read_only = inherited.union(n for n, p in properties.items() if graph.view(p).get("readOnly"))
-    if not read_only and not schema.keys() & {"readOnly", POLYMORPHIC}:
+    if not read_only and _MARKS.isdisjoint(schema):
         return schema, read_only
-    schema = {key: value for key, value in schema.items() if key not in ("readOnly", POLYMORPHIC)}
+    dropped = _MARKS | {"additionalProperties"} if EXTENDED in schema else _MARKS
+    schema = {key: value for key, value in schema.items() if key not in dropped}
     if properties:
         schema["properties"] = {n: p for n, p in properties.items() if n not in read_only}
     if required := [name for name in schema.pop("required", ()) if name not in read_only]:
@@ -235,42 +290,14 @@ def _derived(base: Schema, notes: Schema) -> Schema:
     return Spread(base, own) if isinstance(base, Named) and base.keys() <= schema.keys() else schema
 
 
-def _post_order(
-    starts: Iterable[Definition], edges_of: Callable[[Definition], Iterable[Definition]]
-) -> Iterator[Definition]:
-    """Everything reachable, each after what it points to, without recursion."""
-    seen = set()
-    stack: list[tuple[Definition | None, Iterator[Definition]]] = [(None, iter(starts))]
-    while stack:
-        definition, rest = stack[-1]
-        if (following := next((edge for edge in rest if edge not in seen), None)) is not None:
-            seen.add(following)
-            stack.append((following, iter(edges_of(following))))
-        else:
-            stack.pop()
-            if definition is not None:
-                yield definition
-
-
-def _in_cycles(edges: dict[Definition, list[Definition]]) -> set[Definition]:
-    """The definitions that can reach themselves, by Kosaraju's algorithm."""
-    users: dict[Definition, list[Definition]] = {definition: [] for definition in edges}
-    for definition, targets in edges.items():
-        for target in targets:
-            users[target].append(definition)
-    placed: set[Definition] = set()
-    recursive: set[Definition] = set()
-
-    def unplaced_users(definition: Definition) -> Iterator[Definition]:
-        return (user for user in users[definition] if user not in placed)
-
-    for start in reversed(list(_post_order(edges, edges.__getitem__))):
-        if start not in placed:
-            group = set(_post_order([start], unplaced_users))
-            placed.update(group)
-            if len(group) > 1 or start in edges[start]:
-                recursive |= group
-    return recursive
+def _choices(schema: Schema) -> Iterator[Definition]:
+    """The definitions that apply to the very value that `schema` does."""
+    waiting = [schema]
+    while waiting:
+        part = waiting.pop()
+        waiting += [*part.get("anyOf", ()), *part.get("allOf", ())]
+        if "$ref" in part:
+            yield part["$ref"]
 
 
 def _label(definition: Definition) -> str:
@@ -278,15 +305,21 @@ def _label(definition: Definition) -> str:
     if definition.parts:
         named = (part["$ref"] for part in definition.parts if "$ref" in part)
         return f"{next(map(_label, named), 'Merged')}_{definition.key[:4]}"
-    file, _, pointer = definition.key.strip().partition("#")
+    file, _, pointer = definition.key.removesuffix(definition.variant).strip().partition("#")
     steps = [PurePosixPath(file).stem, *pointer.split("/")]
     name = next((step for step in reversed(steps) if not _STRUCTURAL.fullmatch(step)), "")
     name = re.sub(r"[^\w.-]+", "_", name.replace("~1", "/"), flags=re.ASCII).strip("_")[-60:]
-    return (name or "Schema") + ("_param" if definition.is_parameter else "")
+    variant = re.sub(r"\W", "_", definition.variant)
+    return (name or "Schema") + variant + ("_param" if definition.is_parameter else "")
 
 
 def constant_name(definition: Definition) -> str:
-    name = snake_case(_label(definition)).upper()
+    return as_constant(_label(definition))
+
+
+def as_constant(label: str) -> str:
+    name = snake_case(label).upper()
     if len(name) > _LONGEST_CONSTANT:
         name = name[-_LONGEST_CONSTANT:].partition("_")[2] or name[-_LONGEST_CONSTANT:]
-    return f"SCHEMA_{name}" if not name[:1].isalpha() or _OUR_CONSTANTS.fullmatch(name) else name
+    is_free = name[:1].isalpha() and not _OUR_CONSTANTS.fullmatch(name)
+    return name if is_free else f"SCHEMA_{name}"

@@ -14,7 +14,7 @@ from toolnexus_runtime.tools.variables import REFERENCE
 
 from ..model import Operation
 from ..options import Options, Rule
-from ..problems import GenerationError, suggestion
+from ..problems import GenerationError, rule_error, some, suggestion
 from .arguments import Argument, Arguments
 from .bundling import Bundler
 from .names import LEGAL_NAME, LONGEST_NAME
@@ -39,7 +39,7 @@ class Candidate:
 
     @property
     def path(self) -> str:
-        return self.operation.path
+        return self.operation.written_path
 
     def setting(self, key: str) -> Any:
         """The value that the last rule to mention `key` gives it."""
@@ -52,9 +52,10 @@ def choose(candidates: list[Candidate], options: Options) -> list[Candidate]:
         chosen = match_tools(candidates, options.include) if options.include else candidates
         excluded = set(match_tools(candidates, options.exclude))
         chosen = [candidate for candidate in chosen if candidate not in excluded]
+        kept = set(chosen)
         for selector, rule in options.tools.items():
             matched = match_tools(candidates, [selector])
-            _check_rule(selector, rule, len(set(matched).intersection(chosen)))
+            _check_rule(selector, rule, kept.intersection(matched))
             for candidate in matched:
                 candidate.rules[selector] = rule
     except SelectorError as error:
@@ -62,16 +63,18 @@ def choose(candidates: list[Candidate], options: Options) -> list[Candidate]:
     return chosen
 
 
-def _check_rule(selector: str, rule: Rule, matches: int) -> None:
+def _check_rule(selector: str, rule: Rule, matched: set[Candidate]) -> None:
     if rule.name is not None:
-        if matches > 1:
-            raise rule_error(selector, f"sets a name, but matches {matches} tools.")
+        if len(matched) > 1:
+            raise rule_error(selector, f"sets a name, but matches {len(matched)} tools.")
         if not LEGAL_NAME.fullmatch(rule.name) or rule.name in BUILTIN_NAMES:
             raise rule_error(
                 selector,
                 f"has the name '{rule.name}'. A name is up to {LONGEST_NAME} of a-z, 0-9 and _, "
                 f"starts with a letter, and is none of {', '.join(sorted(BUILTIN_NAMES))}.",
             )
+    if rule.path is not None and len({candidate.path for candidate in matched}) > 1:
+        raise rule_error(selector, "sets a path, but matches tools at several.")
     if rule.select is not None:
         try:
             check_select(rule.select, trusted=True)
@@ -114,7 +117,7 @@ class Pins:
                 hint = suggestion(name, self._known[selector])
                 raise rule_error(selector, f"names '{name}', which none of its tools takes.{hint}")
             if name in options.tools[selector].pin:
-                listed = ", ".join(tools[:5]) + (f" and {len(tools) - 5} more" if tools[5:] else "")
+                listed = some(tools)
                 notes.append(f"The pin on '{name}' does not confine tools that lack it: {listed}.")
         return notes
 
@@ -136,7 +139,3 @@ class Pins:
         for error in jsonschema_rs.Draft202012Validator(schema).iter_errors(value):
             raise GenerationError(f"{subject} cannot have its pinned value: {error.message}.")
         return value
-
-
-def rule_error(selector: str, complaint: str) -> GenerationError:
-    return GenerationError(f"The rule for '{selector}' {complaint}")

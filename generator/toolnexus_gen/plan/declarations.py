@@ -38,7 +38,9 @@ class Sketch:
 class Declaration:
     """One `http_tool` call. `auth` lists alternatives, each of schemes that are sent together.
 
-    `risk` says why a write is dangerous, whether or not it needs approval.
+    `risk` says why a write is dangerous, whether or not it needs approval. `api_schema` is
+    `input_schema` before it was restated for hosts. `unselected` has the fields that `select`
+    reads and the reply lacks. `module` is the one that an earlier run put the tool in.
     """
 
     name: str
@@ -46,6 +48,7 @@ class Declaration:
     description: str
     method: str
     path: str
+    written_path: str
     tags: list[str]
     effects: Effects
     confirm: bool
@@ -55,6 +58,7 @@ class Declaration:
     params: dict[str, Param]
     body: Body | None
     input_schema: Schema
+    api_schema: Schema
     pinned: dict[str, Any]
     timeout: float | None = None
     retries: int = 0
@@ -65,10 +69,14 @@ class Declaration:
     returns: Sketch | None = None
     is_paging_guessed: bool = False
     is_read_guessed: bool = False
+    reply_headers: list[str] = field(default_factory=list)
+    unselected: list[str] = field(default_factory=list)
+    improvements: list[str] = field(default_factory=list)
+    module: str | None = None
 
     @property
     def key(self) -> str:
-        return f"{self.method} {self.path}"
+        return f"{self.method} {self.written_path}"
 
 
 @dataclass(slots=True)

@@ -2,6 +2,8 @@
 
 from pathlib import PurePosixPath
 
+from toolnexus_runtime.schemas.unions import tag_sentence
+
 from ..document.refs import Document, is_ref
 from ..document.values import as_dict, as_list, as_text
 from .keywords import Schema
@@ -28,4 +30,4 @@ def tag_hint(raw: Schema, document: Document, place: str) -> str:
         reference.rpartition("/")[2] if "#" in reference else PurePosixPath(reference).stem
         for reference in references
     ]
-    return f"'{name}' names the form: {', '.join(values)}." if values else ""
+    return tag_sentence(name, values) if values else ""

@@ -10,11 +10,19 @@ from typing import Any
 import jsonschema_rs
 import regress
 
+from toolnexus_runtime.http.parameters import essence, is_json
+
 from ..document.values import as_flag, as_list, as_text
 
 Schema = dict[str, Any]
 Warn = Callable[[str, str], None]
 
+# The keywords under which a converted schema holds others.
+NESTING = frozenset(("properties", "items", "additionalProperties", "anyOf", "allOf"))
+# Marks a string that holds a document, which may also come as a file. No tool's schema has it.
+DOCUMENT = "document"
+
+_TEXT_FORMATS = ("xml", "yaml", "jwt", "ndjson", "graphql", "sql")
 _JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _TYPE_SLIPS = {
     **dict.fromkeys(("file", "binary", "text", "str", "date", "datetime", "uuid"), "string"),
@@ -30,6 +38,7 @@ _FORMATS = frozenset(
     ("date", "time", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid")
     + ("uri-reference", "uri-template", "json-pointer", "regex", "binary")
 )
+_WIDE = ("int64", "uint64", "long")
 _SAYS_NOTHING = ("int32", "int64", "float", "double", "password", "string", "")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _LIMITS = frozenset(
@@ -41,6 +50,22 @@ _NEEDLESS_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _GROUPED_DIGITS = re.compile(r"-?\d+(_\d+)+(\.\d+)?")
 _UNUSABLE = "Unusable keyword; dropped"
 _NO_VALUE: Any = object()
+
+
+class Int64(str):
+    """The type "integer", where the document says that it has 64 bits."""
+
+
+def is_bytes(raw: Schema) -> bool:
+    return "contentMediaType" in raw and "contentEncoding" not in raw and not _is_document(raw)
+
+
+def _is_document(raw: Schema) -> bool:
+    """Whether it is a string that holds a document in some format, such as JSON."""
+    kind = essence(as_text(raw.get("contentMediaType")))
+    is_text = is_json(kind) or kind.startswith("text/") or kind.endswith(_TEXT_FORMATS)
+    is_bare = "contentEncoding" not in raw and raw.get("format") != "binary"
+    return is_bare and (is_text or "contentSchema" in raw)
 
 
 def types_of(schema: Schema) -> list[str]:
@@ -91,15 +116,19 @@ def _types(raw: Schema, warn: Warn) -> list[str]:
         if name not in _JSON_TYPES:
             warn("Unknown type; any value is accepted", as_text(written))
             return []
-        types.append(name)
+        is_wide = name == "integer" and (raw.get("format") in _WIDE or written in _WIDE)
+        types.append(Int64(name) if is_wide else name)
     return list(dict.fromkeys(types))
 
 
 def _add_format(schema: Schema, raw: Schema) -> None:
     written = as_text(raw.get("format"))
-    is_bytes = "contentMediaType" in raw and "contentEncoding" not in raw
-    if raw.get("type") in ("file", "binary") or written == "file" or is_bytes:
+    if raw.get("type") in ("file", "binary") or written == "file" or is_bytes(raw):
         schema["format"] = "binary"
+    elif "contentMediaType" in raw and _is_document(raw):
+        schema[DOCUMENT] = True
+        if not raw.get("description"):
+            schema["description"] = f"Text in the format {as_text(raw['contentMediaType'])}."
     elif written in ("byte", "base64") or "contentEncoding" in raw:
         schema["contentEncoding"] = as_text(raw.get("contentEncoding")) or "base64"
     elif written in _FORMATS:

@@ -39,7 +39,10 @@ def _merged_value(key: str, first: Any, second: Any, combine: Combine) -> Any:
     if key == "allOf":
         return first + [part for part in second if part not in first]
     if key == "enum":
-        return [value for value in second if value in first] or second
+        plain = {value for value in first if not isinstance(value, dict | list)}
+        return [
+            v for v in second if v in (first if isinstance(v, dict | list) else plain)
+        ] or second
     if key == "items":
         return combine([first, second])
     if key in _LOWER_BOUNDS:

@@ -3,11 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from toolnexus_runtime.tools.builtin_names import BUILTIN_NAMES
 
 from ..model import Operation
-from .words import short_hash, words_of
+from .dialects.paths import plain_path
+from .words import romanised, short_hash, words_of
 
 # With a host's prefix of twelve characters, this makes the 64 that providers allow.
 LONGEST_NAME = 52
@@ -17,14 +19,29 @@ _FILLER = frozenset({"a", "an", "the", "for", "of", "api", "using", "controller"
 _ROUNDS = 5
 
 
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """What an earlier run called a tool, before any prefix or rule, and where it put it.
+
+    `renamed` has the arguments that are not named as on the wire, by location and wire name.
+    0.1.0 recorded no such thing, but only the names themselves: `released_arguments`.
+    """
+
+    name: str
+    module: str | None = None
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    released_arguments: Sequence[str] = ()
+    improvements: Sequence[str] = ()
+
+
 def assign_names(
-    operations: Sequence[Operation], kept: Mapping[str, str], longest: int
+    operations: Sequence[Operation], kept: Mapping[str, Kept], longest: int
 ) -> dict[str, str]:
     """A name for each operation's key. Those in `kept` stay."""
     names: dict[str, str] = {}
     taken = set(BUILTIN_NAMES)
     for operation in operations:
-        name = kept.get(operation.key, "")
+        name = kept[operation.key].name if operation.key in kept else ""
         if LEGAL_NAME.fullmatch(name) and len(name) <= longest and name not in taken:
             names[operation.key] = name
             taken.add(name)
@@ -43,16 +60,19 @@ def assign_names(
 
 def _candidates(operations: Sequence[Operation], longest: int) -> dict[str, list[str]]:
     """Each operation's names, best first. An empty one sits a round out."""
-    own_words = {operation.key: _own_words(operation) for operation in operations}
+    paths = {op.key: words_of(romanised(plain_path(op))) for op in operations}
+    own_words = {
+        operation.key: _own_words(operation, paths[operation.key]) for operation in operations
+    }
     shortened = {key: _shortened(words, longest) for key, words in own_words.items()}
     rivals: dict[str, list[set[str]]] = defaultdict(list)
     for operation in operations:
-        rivals[shortened[operation.key]].append(set(words_of(operation.path)))
-    shared = {name: set.intersection(*paths) for name, paths in rivals.items()}
+        rivals[shortened[operation.key]].append(set(paths[operation.key]))
+    shared = {name: set.intersection(*routes) for name, routes in rivals.items()}
     candidates = {}
     for operation in operations:
         words, short = own_words[operation.key], shortened[operation.key]
-        telling = [word for word in words_of(operation.path) if word not in shared[short]]
+        telling = [word for word in paths[operation.key] if word not in shared[short]]
         full = "_".join(words)
         candidates[operation.key] = [
             full if len(full) <= longest else "",
@@ -64,13 +84,13 @@ def _candidates(operations: Sequence[Operation], longest: int) -> dict[str, list
     return candidates
 
 
-def _own_words(operation: Operation) -> list[str]:
-    method = words_of(operation.method)
-    words = words_of(operation.operation_id)
-    # What is left of an id in another script says nothing.
-    if not operation.operation_id.isascii() and len("".join(words)) < 3:
-        words = []
-    words = words or [*method, *words_of(operation.path)]
+def _own_words(operation: Operation, path: list[str]) -> list[str]:
+    method, given = words_of(operation.method), operation.operation_id
+    words = words_of(romanised(given))
+    # A path in English says more to a model than the sound of an id in another script.
+    is_foreign = not given.isascii() and len("".join(words_of(given))) < 3
+    if not words or (is_foreign and operation.path.isascii() and path):
+        words = [*method, *path]
     return words if words and words[0][0].isalpha() else [*(method or ["call"]), *words]
 
 

@@ -11,7 +11,7 @@ from toolnexus_runtime.tools.variables import REFERENCE
 
 from ..model import Api, Operation
 from ..options import Options
-from ..problems import GenerationError, Problems
+from ..problems import GenerationError, Problems, some
 from .addresses import Addresses
 from .arguments import Arguments
 from .auth import Credentials
@@ -19,10 +19,12 @@ from .bundling import Bundler
 from .curation import Candidate, Pins, choose
 from .dangers.deletions import Deletions, reads_but_sounds_destructive
 from .declarations import Constant, Declaration, Plan, Variable
+from .dialects.dialects import Dialects
 from .effects import EFFECTS, Conduct, conduct_of, needs_approval
 from .flags import check_base_url, parse_headers
+from .hosts import HostSchemas
 from .keywords import Schema
-from .names import LONGEST_NAME, assign_names
+from .names import LONGEST_NAME, Kept, assign_names
 from .replies.describe import Replies
 from .replies.positions import positions_of
 from .rules import apply_rules
@@ -39,21 +41,31 @@ def plan_package(
     graph: SchemaGraph,
     options: Options,
     prefix: str,
-    kept_names: Mapping[str, str],
+    kept: Mapping[str, Kept],
     problems: Problems,
 ) -> Plan:
-    """`prefix` starts every variable's name. `kept_names` are those of an earlier run."""
+    """`prefix` starts every variable's name. `kept` is what stays of an earlier run, by operation."""
     key_names = {s.parameter.lower() for s in api.schemes.values() if s.kind == "apiKey"}
     headers = parse_headers(options.headers, key_names)
     base_url = check_base_url(options.base_url, key_names) if options.base_url else None
-    names = assign_names(api.operations, kept_names, LONGEST_NAME - len(options.name_prefix))
-    chosen = choose([Candidate(op, names[op.key]) for op in api.operations], options)
+    names = assign_names(api.operations, kept, LONGEST_NAME - len(options.name_prefix))
+    candidates = [Candidate(operation, names[operation.key]) for operation in api.operations]
+    dialects = Dialects(api, graph.document, problems)
+    candidates, chosen = _repaired(candidates, choose(candidates, options), dialects, kept)
     if not chosen:
         problems.warn("No operations, so the registry is empty", "paths")
 
     set_headers = {name.lower() for name in headers}
     # Whether a parameter is a credential depends on all operations, chosen or not.
-    everything = {op.key: Arguments(op, graph, set_headers) for op in api.operations}
+    everything = {
+        (key := candidate.operation.key): Arguments(
+            candidate.operation,
+            graph.read_as(dialects.reading(candidate.rules)),
+            set_headers,
+            kept.get(key),
+        )
+        for candidate in candidates
+    }
     credentials = Credentials(api, prefix, options, problems)
     credentials.find_secret_arguments(list(everything.values()))
     addresses = Addresses(api, (candidate.operation for candidate in chosen), prefix, base_url)
@@ -62,16 +74,19 @@ def plan_package(
     for candidate in chosen:
         arguments = everything[candidate.operation.key]
         auth = credentials.take(candidate.operation, arguments)
-        unpinned = [replace(argument) for argument in arguments]
+        unpinned = [replace(argument) if candidate.rules else argument for argument in arguments]
         pins.apply(candidate, arguments)
         prepared.append((candidate, arguments, unpinned, auth))
     # Bundling comes first: where an `allOf` is circular, the result depends on who looks first.
     schemas = Bundler(graph, [everything[c.operation.key].input_schema() for c in chosen]).schemas()
     deletions, replies = Deletions(graph), Replies(graph, options)
+    for_hosts = HostSchemas(has_int64=graph.tally.has_int64)
     tools = []
     for (candidate, arguments, unpinned, auth), schema in zip(prepared, schemas, strict=True):
         conduct = conduct_of(candidate.operation, arguments, deletions)
         tool = _declare(candidate, arguments, schema, conduct, auth, addresses, options)
+        tool.input_schema = for_hosts.of(schema, arguments)
+        tool.module = kept[tool.key].module if tool.key in kept else None
         positions = positions_of(unpinned, graph) if _may_page(candidate, conduct) else None
         replies.describe(tool, candidate, arguments, positions)
         tools.append(tool)
@@ -97,17 +112,39 @@ def plan_package(
             *_own_variables(tools, headers, base_url),
         ],
         notes=[
+            *addresses.notes,
+            *dialects.notes(options.tools),
             *credentials.notes,
             *([_NO_CREDENTIAL] if tools and not headers and not credentials.constants() else []),
             *pins.notes(options),
             *rule_notes,
             *_base_path_note(addresses.main.written, base_url),
             *_deleting_reads_note(chosen, options),
+            *_unselected_notes(tools),
             *_guessed_reads_note(tools),
         ],
         unasked=[tool.name for _, tool in unasked],
         risky=[tool.name for c, tool in unasked if tool.risk and c.setting("confirm") is None],
     )
+
+
+def _repaired(
+    candidates: list[Candidate],
+    chosen: list[Candidate],
+    dialects: Dialects,
+    kept: Mapping[str, Kept],
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Both lists, without the operations that are beyond repair."""
+    wanted, lost = set(chosen), set()
+    for candidate in candidates:
+        name = candidate.name if candidate in wanted else None
+        earlier = kept.get(candidate.operation.key)
+        improvements = earlier.improvements if earlier else None
+        if operation := dialects.repair(candidate.operation, candidate.rules, name, improvements):
+            candidate.operation = operation
+        else:
+            lost.add(candidate)
+    return [c for c in candidates if c not in lost], [c for c in chosen if c not in lost]
 
 
 def _declare(
@@ -130,6 +167,7 @@ def _declare(
         description=candidate.setting("description") or _description(operation),
         method=operation.method,
         path=operation.path,
+        written_path=operation.written_path,
         tags=operation.tags,
         effects=effects,
         confirm=confirm,
@@ -140,10 +178,12 @@ def _declare(
         params=arguments.params(),
         body=arguments.body(),
         input_schema=input_schema,
+        api_schema=input_schema,
         pinned=arguments.pinned(),
         timeout=candidate.setting("timeout"),
         retries=(candidate.setting("retries") or 0) if effects.idempotent else 0,
         select=candidate.setting("select"),
+        improvements=operation.improvements,
     )
 
 
@@ -218,6 +258,12 @@ def _deleting_reads_note(chosen: list[Candidate], options: Options) -> list[str]
         return []
     advice = 'If they are, give them `effects = "destructive"` in toolnexus.toml.'
     return [f"These GETs need no approval, but sound destructive: {', '.join(names)}. {advice}"]
+
+
+def _unselected_notes(tools: list[Declaration]) -> list[str]:
+    lacking = [f"{tool.name} ({', '.join(tool.unselected)})" for tool in tools if tool.unselected]
+    note = "The select of these reads fields that their replies do not declare, which gives null"
+    return [f"{note}: {some(lacking)}."] if lacking else []
 
 
 def _guessed_reads_note(tools: list[Declaration]) -> list[str]:

@@ -6,7 +6,8 @@ from toolnexus_runtime.rules.checking import check_rules
 from toolnexus_runtime.tools.rules import Rules
 
 from ..options import Options
-from .curation import Candidate, rule_error
+from ..problems import rule_error
+from .curation import Candidate
 from .declarations import Declaration
 
 

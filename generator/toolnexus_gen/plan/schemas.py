@@ -4,22 +4,28 @@ A reference becomes `{"$ref": Definition}`, and so does every `allOf`. A definit
 only when it is looked at, which keeps recursion finite and leaves most reply schemas unread.
 """
 
+import copy
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
 from ..document.refs import Document, is_ref
 from ..document.values import as_dict, as_flag, as_list, as_text
+from ..options import Repair
 from ..problems import GenerationError, Problems
+from .dialects.repairs import KINDS
+from .dialects.schemas import Patch, Reading, Requirements, Subtypes, kept_in_a_patch, loosened
 from .discriminators import tag_hint
-from .keywords import Schema, own_keywords, types_of, with_null
+from .keywords import Int64, Schema, own_keywords, types_of, with_null
 from .merging import merge
 from .words import short_hash
 
 # Marks a base type whose subtypes add properties. It never reaches a tool's schema.
 POLYMORPHIC = "polymorphic"
+# Marks a type that is closed, though its subtypes may stand in for it.
+EXTENDED = "extended"
 
 _DEEPEST_INLINE = 32
 _LONGEST_CHAIN = 48
@@ -30,18 +36,32 @@ _NOT_CARRIED = frozenset(
 )
 _COMBINATORS = frozenset(("allOf", "anyOf", "oneOf"))
 _SIMPLE_NOT = frozenset(("required", "enum", "const", "type"))
+_SIMPLE = _ANNOTATIONS | {
+    *("type", "format", "enum", "items", "title", "example", "examples", "pattern", "uniqueItems"),
+    *("minimum", "maximum", "minLength", "maxLength"),
+}
 _TOO_DEEP = "Schema nests too deeply; loosened"
 
 
 @dataclass(eq=False, slots=True)
 class Definition:
-    """A schema that others point to. `parts` are those of a merger; the rest have a place."""
+    """A schema that others point to. `parts` are those of a merger; the rest have a place.
+
+    `variant` follows the place in the key of a schema that is read in an unusual way.
+    """
 
     key: str
     build: Callable[[], Schema]
     parts: tuple[Schema, ...] = ()
     is_parameter: bool = False
+    variant: str = ""
     schema: Schema | None = None
+
+
+@dataclass(slots=True)
+class _Tally:
+    mergers: int = 0
+    has_int64: bool = False
 
 
 class SchemaGraph:
@@ -50,13 +70,41 @@ class SchemaGraph:
         self._problems = problems
         self._definitions: dict[str, Definition] = {}
         self._building: list[Definition] = []
-        self._mergers = 0
+        self.tally = _Tally()
+        self._subtypes = Subtypes(document)
+        self._requirements = Requirements(document)
+        # With no reading, nothing is repaired.
+        self._reading: Reading | None = None
+        self._variant = ""
+        self._simple: dict[str, Schema] = {}
+        self._readers: dict[Reading, SchemaGraph] = {}
+
+    def read_as(self, reading: Reading) -> "SchemaGraph":
+        """The same graph, but that it repairs schemas as `reading` says."""
+        if reading not in self._readers:
+            reader = self._readers[reading] = copy.copy(self)
+            reader._reading, reader._variant, reader._simple = reading, reading.label, {}
+        return self._readers[reading]
 
     def convert(self, raw: Any, place: str, depth: int = 0) -> Schema:
+        if type(raw) is not dict or not _SIMPLE.issuperset(raw):
+            return self._convert(raw, place, depth)
+        # Most schemas are a type and a line of text, and the same ones come again and again.
+        key = repr(raw)
+        if (schema := self._simple.get(key)) is None:
+            warnings = self._problems.count
+            schema = self._convert(raw, place, depth)
+            if self._problems.count == warnings and "$ref" not in key:
+                self._simple[key] = schema
+        return schema
+
+    def _convert(self, raw: Any, place: str, depth: int) -> Schema:
         def warn(kind: str, detail: str = "") -> None:
             self._problems.warn(kind, place, detail)
 
         if not isinstance(raw, dict):
+            if isinstance(raw, Patch) and self._reading:
+                return self.read_as(self._reading.of(raw)).convert(raw.schema, place, depth)
             if raw is not None and not isinstance(raw, bool):
                 warn("Not a schema; any value is accepted", str(raw)[:40])
             return {}
@@ -68,8 +116,11 @@ class SchemaGraph:
         own: Schema = {}
         # Before 3.1, the keywords beside a `$ref` do not count.
         if not parts or (len(raw) > 1 and self.document.version >= "3.1"):
+            if self._reading and not parts and "properties" not in raw and "type" in raw:
+                raw = loosened(raw, self.document, self._reading, partial(self._report, place))
             own = own_keywords(raw, warn)
-            self._add_items(own, raw, child)
+            self.tally.has_int64 |= any(type(name) is Int64 for name in types_of(own))
+            self._add_items(own, raw, place, depth)
             self._add_properties(own, raw, child, place)
             parts += [child(part) for part in as_list(raw.get("allOf"))]
             parts += self._add_choices(own, raw, child)
@@ -82,7 +133,9 @@ class SchemaGraph:
 
     def parameter(self, component: str, build: Callable[[], Schema]) -> Schema:
         """A reference to the schema of a parameter that operations share."""
-        definition = Definition(f"{component} ", build, is_parameter=True)
+        definition = Definition(
+            f"{component} {self._variant}", build, is_parameter=True, variant=self._variant
+        )
         return {"$ref": self._definitions.setdefault(definition.key, definition)}
 
     def combine(self, schemas: list[Schema]) -> Schema:
@@ -99,8 +152,8 @@ class SchemaGraph:
             return annotated(next(iter(parts.values()), {}), notes)
         key = short_hash("".join(parts), 24)
         if key not in self._definitions:
-            self._mergers += 1
-            if self._mergers > _MOST_MERGERS:
+            self.tally.mergers += 1
+            if self.tally.mergers > _MOST_MERGERS:
                 raise GenerationError(
                     f"{self.document.sources.name}: its allOf schemas expand beyond the limit of "
                     f"{_MOST_MERGERS:,} combinations."
@@ -136,16 +189,39 @@ class SchemaGraph:
         if target is None:
             self._problems.warn("Dangling $ref; any value is accepted", place, raw["$ref"])
             return {}
-        if target.place not in self._definitions:
-            build = partial(self.convert, target.value, target.place)
-            self._definitions[target.place] = Definition(target.place, build)
-        return {"$ref": self._definitions[target.place]}
+        reading = self._reading
+        if reading and reading.is_partial and not self._requirements.exist_in(target.value):
+            return self.read_as(replace(reading, is_partial=False))._reference(raw, place)
+        key = target.place + self._variant
+        if key not in self._definitions:
+            build = partial(self._named, target.value, target.place)
+            self._definitions[key] = Definition(key, build, variant=self._variant)
+        return {"$ref": self._definitions[key]}
+
+    def _named(self, raw: Any, place: str) -> Schema:
+        schema = self.convert(raw, place)
+        reading = self._reading
+        if not reading or not ("$ref" in schema or schema.get("additionalProperties") is False):
+            return schema
+        setting = reading.setting("closed-base")
+        if setting is False or is_ref(raw) or not (setting or self._subtypes.exist_for(place, raw)):
+            return schema
+        schema = self.view(schema)
+        if schema.get("additionalProperties") is not False:
+            return schema
+        if setting is None:
+            self._report(place, "closed-base", "")
+        return schema | {EXTENDED: True}
+
+    def _report(self, place: str, repair: Repair, detail: str) -> None:
+        self._problems.warn(KINDS[repair], place, detail, repair)
 
     def _merged(self, parts: tuple[Schema, ...]) -> Schema:
         views = []
         for part in parts:
             view = dict(self.view(part))
             view.pop(POLYMORPHIC, None)
+            view.pop(EXTENDED, None)
             # A subtype that extends the list of subtypes is one of them, not any of them.
             if any(branch.get("$ref") in self._building for branch in view.get("anyOf", ())):
                 del view["anyOf"]
@@ -165,7 +241,7 @@ class SchemaGraph:
                 notes[key.removeprefix("x-")] = True
         return notes
 
-    def _add_items(self, schema: Schema, raw: Schema, child: Callable[[Any], Schema]) -> None:
+    def _add_items(self, schema: Schema, raw: Schema, place: str, depth: int) -> None:
         types = types_of(schema)
         if "array" not in types and (types or not raw.keys() & {"items", "prefixItems"}):
             return
@@ -177,7 +253,9 @@ class SchemaGraph:
             items = {"anyOf": options} if all(options) else {}
         elif raw.get("enum") and "enum" not in schema and not is_ref(items):
             items = {"enum": raw["enum"]} | as_dict(items)  # Meant for the items.
-        schema["items"] = child(items)
+        # A patch replaces a list as a whole, so its items are whole too.
+        reader = self.read_as(self._reading.of_whole()) if self._variant and self._reading else self
+        schema["items"] = reader.convert(items, place, depth + 1)
 
     def _add_properties(
         self, schema: Schema, raw: Schema, child: Callable[[Any], Schema], place: str
@@ -185,20 +263,27 @@ class SchemaGraph:
         types = types_of(schema)
         if types and "object" not in types:
             return
+        reading = self._reading
+
+        def member(value: Any) -> Schema:
+            takes_null = reading and reading.takes_null
+            return annotated(child(value), {"nullable": True}) if takes_null else child(value)
+
         if declared := as_dict(self.document.follow(raw.get("properties"), place)):
             schema["properties"] = {
-                as_text(name): child(value)
+                as_text(name): member(value)
                 for name, value in declared.items()
                 if value is not False
             }
-        if isinstance(raw.get("required"), list) and raw["required"]:
-            schema["required"] = list(dict.fromkeys(map(as_text, raw["required"])))
+        if isinstance(required := raw.get("required"), list):
+            required = kept_in_a_patch(raw) if reading and reading.is_partial else required
+            schema |= {"required": list(dict.fromkeys(map(as_text, required)))} if required else {}
         others = raw.get("additionalProperties", raw.get("unevaluatedProperties") or None)
         if patterned := list(as_dict(raw.get("patternProperties")).values()):
             is_open = others is None or others is True
             others = True if is_open else {"anyOf": patterned + ([others] if others else [])}
         if isinstance(others, dict):
-            schema["additionalProperties"] = child(others) or True
+            schema["additionalProperties"] = member(others) or True
         elif others is not None:
             schema["additionalProperties"] = as_flag(others)
         if schema.get("additionalProperties") is False and not raw.keys() & _COMBINATORS:
@@ -208,11 +293,11 @@ class SchemaGraph:
 
     def _drop_impossible_requirements(self, schema: Schema, place: str) -> None:
         """A closed object that requires what it does not allow would refuse every call."""
-        for name in [
-            n for n in schema.get("required", ()) if n not in schema.get("properties", ())
-        ]:
+        allowed = schema.get("properties", ())
+        for name in (name for name in schema.get("required", ()) if name not in allowed):
             self._problems.warn("Required property is not allowed; no longer required", place, name)
-            schema["required"].remove(name)
+        if "required" in schema:
+            schema["required"] = [name for name in schema["required"] if name in allowed]
 
     def _add_choices(
         self, schema: Schema, raw: Schema, child: Callable[[Any], Schema]

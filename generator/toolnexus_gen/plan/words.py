@@ -11,7 +11,12 @@ _PLURAL = re.compile(r"ies$|(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|(?<=.[^su])(?<!^cor
 
 def words_of(text: str) -> list[str]:
     """Lower-case ASCII words: `listHTTPRoutes/v2` is list, http, routes, v2."""
-    return [word.lower() for word in _WORD.findall(unaccented(text))]
+    return list(_words(text))
+
+
+@lru_cache(maxsize=8192)
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(map(str.lower, _WORD.findall(unaccented(text))))
 
 
 @lru_cache(maxsize=8192)
@@ -29,6 +34,20 @@ def unaccented(text: str) -> str:
     if text.isascii():
         return text
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
+def romanised(text: str) -> str:
+    """`text` in ASCII, by its sound: `größe` is grosse, and `用户id` is yong_hu id."""
+    if text.isascii():
+        return text
+    from anyascii import anyascii
+
+    # Scripts without case or spaces come out with a capital at each syllable.
+    def spelled(run: re.Match[str]) -> str:
+        is_caseless = run[0].lower() == run[0].upper() and run[0].isalpha()
+        return f" {snake_case(anyascii(run[0]))} " if is_caseless else anyascii(run[0])
+
+    return re.sub(r"[^\x00-\x7f]+", spelled, text)
 
 
 def snake_case(text: str) -> str:

@@ -31,7 +31,7 @@ JUDGES = "openapi-core>=0.23,<0.24 bravado-core>=6,<7 ruamel.yaml"
 BASE_URL = "http://api.invalid"
 
 
-def calls_of(registry, variables):
+def calls_of(registry, variables, signatures):
     """Each call as the judge reads it, or the reason why the tool refused its arguments."""
     for tool in registry:
         for everything in (False, True):
@@ -43,7 +43,7 @@ def calls_of(registry, variables):
                 continue
             yield {
                 "tool": tool.name,
-                "path": tool.path,
+                "path": signatures[tool.name]["operation"].partition(" ")[2],
                 "method": request.method,
                 "target": request.url.removeprefix(BASE_URL),
                 "headers": request.headers,
@@ -68,7 +68,8 @@ def examine(path, ref_root, python):
     with tempfile.TemporaryDirectory() as folder:
         report = generate(path, Path(folder, "api_tools"), ref_root=ref_root, base_url=BASE_URL)
         secrets = {one.name: "me:secret" for one in report.variables if "_AUTH_" in one.name}
-        calls = list(calls_of(load_registry([str(report.output)]), Variables(secrets)))
+        signatures = json.loads((report.output / "manifest.json").read_bytes())["tools"]
+        calls = list(calls_of(load_registry([str(report.output)]), Variables(secrets), signatures))
     built = [call for call in calls if isinstance(call, dict)]
     done = subprocess.run(
         [python, Path(__file__).with_name("judge.py"), path],

@@ -1,10 +1,11 @@
 import codecs
+import gzip
 import json
 
 import pytest
 
 from tests.support.documents import build, contents, document, operation, run, save
-from tests.support.upstream import Reply
+from tests.support.upstream import Reply, Upstream
 
 CLEAN = """\
 openapi: 3.0.3
@@ -129,3 +130,51 @@ def test_a_url_that_wants_a_credential_says_how_to_give_it(upstream):
 def test_the_size_limit_is_named():
     result = run(save("api.yaml", CLEAN), "--max-document-bytes", 100)
     assert result.exit_code == 1 and "100 bytes (--max-document-bytes)" in result.stderr
+
+
+@pytest.mark.parametrize("text", ["2024_10", "_1", "1_", "1_0.5", "0b11", "0X1F", "0x_1"])
+@pytest.mark.parametrize("form", ["[{}]", "[a, {}, b]", "\n            - {}  # Odd."])
+def test_yaml_keeps_as_text_what_its_version_1_2_does(text, form):
+    schema = f"          schema:\n            enum: {form.format(text)}\n"
+    head = CLEAN.partition("        - {name: country")[0]
+    package = build(save("api.yaml", f"{head}        - name: a\n          in: query\n{schema}"))
+    assert text in package.properties["a"]["enum"]
+
+
+def test_a_key_with_underscores_is_text_and_a_limit_with_them_is_a_number():
+    schema = "{type: object, required: [_1], properties: {_1: {}, 18_24: {maximum: 1_000}}}"
+    body = f"      requestBody: {{content: {{application/json: {{schema: {schema}}}}}}}\n"
+    package = build(save("api.yaml", CLEAN + body))
+    assert "_1" in package.properties and package.properties["18_24"]["maximum"] == 1000
+
+
+def test_a_document_may_be_gzipped_within_the_same_limit(upstream):
+    packed = gzip.compress((CLEAN + "#" * 10_000).encode())
+    upstream.reply = Reply(body=packed, headers={"Content-Encoding": "gzip"})
+    assert build(upstream.url).registry.names() == ["list_orders"]
+    assert "5,000 bytes" in run(upstream.url, "--max-document-bytes", 5000).stderr
+    assert "cannot be unpacked" in run(save("api.yaml.gz", packed[:-20])).stderr
+
+
+def test_a_url_may_hold_spaces_and_any_script(upstream):
+    upstream.reply = Reply(body=CLEAN)
+    build(f"{upstream.url}/my docs/接口%20a.yaml?group=用 户")
+    assert (
+        upstream.last.target == "/my%20docs/%E6%8E%A5%E5%8F%A3%20a.yaml?group=%E7%94%A8%20%E6%88%B7"
+    )
+
+
+def test_a_spec_header_follows_a_redirect_within_its_origin_only(upstream, monkeypatch):
+    def answer(request):
+        if request.path in moves:
+            return Reply(302, headers={"Location": moves[request.path]})
+        return Reply(body=CLEAN) if request.headers["X-Token"] else Reply(401)
+
+    monkeypatch.setenv("DOCS_TOKEN", "s3cret")
+    flag = "--spec-header", "X-Token: ${DOCS_TOKEN}"
+    with Upstream() as other:
+        moves = {"/old": "/new", "/away": f"{other.url}/new"}
+        upstream.reply = other.reply = answer
+        assert run(f"{upstream.url}/old", *flag).exit_code == 0
+        assert "another origin" in run(f"{upstream.url}/away", *flag).stderr
+        assert "X-Token" not in other.last.headers

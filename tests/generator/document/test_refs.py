@@ -7,6 +7,8 @@ from tests.support.documents import NUMBER, TEXT, build, document, fields, opera
 from tests.support.upstream import Reply, Upstream
 from toolnexus_gen import GenerationError
 
+ANYTHING = {"type": ["string", "number", "boolean", "object", "array", "null"], "items": {}}
+
 
 def posting(schema, **more):
     return document({"/a": {"post": operation("run", body=schema)}}, **more)
@@ -29,7 +31,7 @@ def test_refs_where_openapi_allows_none_are_reported_once():
 
 def test_a_dangling_ref_loosens_only_its_own_schema():
     package = build(posting(fields(lost=ref("Lost"), gone={"$ref": "gone.json"}, kept=NUMBER)))
-    assert package.properties == {"lost": {}, "gone": {}, "kept": NUMBER}
+    assert package.properties == {"lost": ANYTHING, "gone": ANYTHING, "kept": NUMBER}
     assert package.warnings.count("Dangling $ref; any value is accepted") == 2
 
 
@@ -99,3 +101,12 @@ def test_a_redirect_cannot_take_a_ref_to_another_origin(upstream):
         with pytest.raises(GenerationError, match="--allow-remote-refs"):
             build(f"{upstream.url}/api.json")
         assert elsewhere.requests == []
+
+
+@pytest.mark.parametrize(
+    "lost", ["\ud800.json", "a.json#/\udfff", "#/\ud800", "#/definitions/\ud800"]
+)
+def test_a_ref_with_half_a_surrogate_pair_dangles(lost):
+    package = build(posting(fields(a={"$ref": lost})))
+    assert package.properties == {"a": ANYTHING}
+    assert "Dangling $ref; any value is accepted" in package.warnings

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.documents import NUMBER, document, operation, parameter, run, save
+from tests.support.documents import NUMBER, TEXT, document, fields, operation, parameter, run, save
+from tests.support.replies import answering
+from toolnexus_gen import generate
 
 CORPUS = Path(__file__).parents[4] / "shared" / "corpus.tar.xz"
 ISSUES = "/repos/{owner}/{repo}/issues"
@@ -127,3 +129,26 @@ def test_each_change_gets_its_report_and_exit_code(source):
         < said.index("Other")
     )
     assert run("--check").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("select", "items", "lost"),
+    [
+        ("items[].{id: id, total: total}", {"type": "array", "items": fields(id=TEXT)}, "total"),
+        ("sort_by(items, &total)", {"type": "array", "items": fields(id=TEXT)}, "total"),
+        ("items[].total", fields(total=TEXT), "[]"),
+    ],
+)
+def test_a_select_that_a_changed_reply_has_broken_is_a_breaking_change(select, items, lost):
+    def listing(items):
+        read = operation("read", responses=answering(fields(items=items)))
+        return save("api.json", document({"/a": {"get": read}}))
+
+    whole = {"type": "array", "items": fields(id=TEXT, total=TEXT)}
+    generate(listing(whole), tools={"read": {"select": select}})
+    report = generate(listing(items), check=True)
+    assert not report.up_to_date
+    assert (report.changes[0].severity, report.changes[0].kind) == ("breaking", "select-broken")
+    assert f"reads {lost}," in report.changes[0].detail
+    assert any(f"read ({lost})" in note for note in generate("api.json").notes)
+    assert generate("api.json", check=True).changes == []

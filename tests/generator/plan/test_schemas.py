@@ -77,6 +77,21 @@ def test_a_discriminators_values_reach_the_model(kind, mapping, hint):
     assert package.properties["pet"].get("description") == hint
 
 
+@pytest.mark.parametrize(
+    ("mapping", "choices"), [({}, '["Cat", "Dog"]'), ({"c": "Cat", "d": "Dog"}, '["c", "d"]')]
+)
+def test_an_error_names_the_values_that_only_a_discriminator_lists(mapping, choices):
+    discriminator = {"propertyName": "kind", "mapping": mapping}
+    pet = {"oneOf": [ref("Cat"), ref("Dog")], "discriminator": discriminator}
+    cat, dog = (fields("kind", own, kind=TEXT, **{own: NUMBER}) for own in ("lives", "age"))
+    package = posting(fields(pet=ref("Pet")), Pet=pet, Cat=cat, Dog=dog)
+    assert f"'pet.kind' must be one of {choices}" in package.call({"pet": {"kind": "eel"}}).output
+    assert f"'pet.kind' (one of {choices})" in package.call({"pet": {"age": 1}}).output
+    assert "pet.kind" not in package.call({"pet": {"kind": json.loads(choices)[0]}}).output
+    # Documents often get these names wrong, so the API has the last word.
+    assert package.request({"pet": {"kind": "eel", "age": 1}}).endswith('"age":1}}')
+
+
 def test_schemas_that_double_at_each_level_stay_small():
     levels = {f"L{n}": fields(a=ref(f"L{n + 1}"), b=ref(f"L{n + 1}")) for n in range(60)}
     package = posting(ref("L0"), L60=TEXT, **levels)

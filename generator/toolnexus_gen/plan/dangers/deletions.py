@@ -1,7 +1,6 @@
 """Find the deletions that are not sent as DELETE."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from toolnexus_runtime.http.template import PLACEHOLDER
 
 from ...model import Operation
+from ..graphs import Nearest
 from ..keywords import Schema
 from ..schemas import SchemaGraph
 from ..shapes import Shape
@@ -36,6 +36,9 @@ _FORBIDS = re.compile(r"(?i)prevent|protect|restrict|\block|permission|\ballow|\
 _DEEPEST = 8
 _DEEPEST_LIST = 3
 
+# An object's id, whether it is in a batch, and 2 for the arguments or 1 for a whole body.
+_Key = tuple[int, bool, int]
+
 
 class _Look(NamedTuple):
     """What an object's own fields show, and the objects under it, each with the way there."""
@@ -48,7 +51,9 @@ class Deletions:
     def __init__(self, graph: SchemaGraph) -> None:
         self.graph = graph
         # Many operations share their objects. The properties are kept so that their id stays theirs.
-        self._looks: dict[tuple[int, bool, bool], tuple[Schema, _Look]] = {}
+        self._objects: dict[int, Schema] = {}
+        self._looks: dict[_Key, _Look] = {}
+        self._nearest = Nearest(self._inner, lambda key: self._looks[key].finding)
 
     def sign(self, wording: Wording, arguments: Schema) -> str | None:
         """What shows that a write can delete, if anything does. `arguments` are schemas by name."""
@@ -60,22 +65,23 @@ class Deletions:
         return next(_deleting_verbs(wording), None) or self._in_arguments(arguments, is_batch)
 
     def _in_arguments(self, arguments: Schema, is_batch: bool) -> str | None:
-        """Breadth first, through objects, lists and each branch of a union."""
-        waiting = deque([("", arguments, is_batch)])
-        seen = set()
-        while waiting:
-            place, properties, in_batch = waiting.popleft()
-            key = id(properties), in_batch, place in ("", "body.")
-            if key in seen or place.count(".") > _DEEPEST:
-                continue
-            seen.add(key)
-            if key not in self._looks:
-                self._looks[key] = properties, self._look(properties, *key[1:])
-            finding, inner = self._looks[key][1]
-            if finding:
-                return place + finding
-            waiting += ((place + step, one, is_batch) for step, one, is_batch in inner)
-        return None
+        """The nearest one, through objects, lists and each branch of a union."""
+        way = self._nearest.way_from(self._key(arguments, is_batch, 2), _DEEPEST)
+        steps = (self._looks[a].inner[self._inner(a).index(b)][0] for a, b in pairwise(way))
+        return "".join(steps) + str(self._looks[way[-1]].finding) if way else None
+
+    def _key(self, properties: Schema, in_batch: bool, outer_levels: int) -> _Key:
+        self._objects[id(properties)] = properties
+        return id(properties), in_batch, outer_levels
+
+    def _inner(self, key: _Key) -> list[_Key]:
+        identity, in_batch, outer_levels = key
+        if key not in self._looks:
+            self._looks[key] = self._look(self._objects[identity], in_batch, outer_levels > 0)
+        return [
+            self._key(one, is_batch, int(outer_levels == 2 and step == "body."))
+            for step, one, is_batch in self._looks[key].inner
+        ]
 
     def _look(self, properties: Schema, in_batch: bool, is_outer: bool) -> _Look:
         shapes = ((name, Shape(self.graph, schema)) for name, schema in properties.items())

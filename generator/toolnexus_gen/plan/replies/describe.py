@@ -1,6 +1,9 @@
 """Give each tool what its reply tells: how it pages, and a sketch."""
 
+import re
+
 from toolnexus_runtime import Paging
+from toolnexus_runtime.http.reply_headers import _is_useful, _is_withheld
 
 from ...options import Options
 from ..arguments import Arguments
@@ -17,6 +20,10 @@ from .positions import Position
 from .projection import Projection
 from .sketches import sketch
 
+_FOR_BROWSERS = re.compile(
+    r"content-(type|length|encoding|security-policy)|access-control-.*|cache-control|pragma|vary"
+    r"|date|server|strict-transport-security|x-(frame-options|content-type-options|xss-protection)"
+)
 _BODILESS = ("HEAD", "OPTIONS", "TRACE")
 
 
@@ -50,12 +57,14 @@ class Replies:
                 tool.paging, tool.is_paging_guessed = found, True
         if tool.paging and not tool.effects.read_only:
             tool.effects, tool.is_read_guessed = EFFECTS["read"], True
+        tool.reply_headers = [name for name in operation.reply_headers if _needs_declaring(name)]
         if operation.reply.may_be_json and operation.method not in _BODILESS:
             tool.returns = self._sketch(tool, candidate, shape)
 
     def _sketch(self, tool: Declaration, candidate: Candidate, shape: Shape) -> Sketch | None:
         if tool.select:
-            shape = Projection(shape, tool.select).result
+            projection = Projection(shape, tool.select)
+            shape, tool.unselected = projection.result, list(dict.fromkeys(projection.missing))
         envelope = Envelope(shape, candidate.operation)
         is_listing = tool.paging or (len(shape.fields) < 8 and not envelope.is_entity)
         items = envelope.items if is_listing else None
@@ -64,6 +73,12 @@ class Replies:
             self._sketches[key] = sketch(shape, items)
         text = self._sketches[key]
         return Sketch(text, _label(shape)) if text else None
+
+
+def _needs_declaring(header: str) -> bool:
+    """Many are shown in any case or never, and others tell a model nothing."""
+    name = header.lower()
+    return not (_is_useful(name) or _is_withheld(name) or _FOR_BROWSERS.fullmatch(name))
 
 
 def _is_fixed(argument: str, tool: Declaration, offered: Shape) -> bool:

@@ -75,7 +75,7 @@ class _Detector:
         items = self.items()
         if items is None:
             return None
-        # A link's query is mapped back to whole arguments only.
+        # Where the position is a field of an object, counting is surer than reading a link back.
         by_link = not any(one.is_nested and one.location == "query" for one in self.positions)
         found = (
             self.hinted()
@@ -85,6 +85,8 @@ class _Detector:
             or self.cursor(by_its_name=False)
             or self.last_id(items)
             or self.numbered
+            or self.link()
+            or self.next_url()
         )
         return found and replace(found, items=items, **self.ending(found.style))
 

@@ -10,8 +10,8 @@ from toolnexus_runtime.tools.select import check_select
 
 from ...document.security import HTTP_TOKEN
 from ...options import Options
-from ...problems import GenerationError, suggestion
-from ..curation import Candidate, rule_error
+from ...problems import GenerationError, rule_error, suggestion
+from ..curation import Candidate
 from ..shapes import Shape
 
 _KEYS = [field.name for field in fields(Paging)]

@@ -22,7 +22,8 @@ _RESULTS: dict[str, Schema] = {
 class Projection:
     """`result` is the shape that `expression` gives, with no kinds where that cannot be told.
 
-    `missing` has the fields that it reads from an object or list which does not declare them.
+    `missing` has the fields that it reads from a value which does not declare them, and `[]` if it
+    takes the items of something that is no list.
     """
 
     def __init__(self, shape: Shape, expression: str) -> None:
@@ -39,13 +40,13 @@ class Projection:
             case "current" | "identity" | "slice":
                 return shape
             case "index":
-                return shape.item
+                return self._expect_list(shape).item
             case "subexpression" | "index_expression" | "pipe":
                 for child in children:
                     shape = self._follow(child, shape)
                 return shape
             case "flatten":
-                item = self._follow(children[0], shape).item
+                item = self._expect_list(self._follow(children[0], shape)).item
                 return item if "array" in item.kinds else self._list_of(item)
             case "projection" | "filter_projection" | "value_projection":
                 return self._project(node, self._follow(children[0], shape))
@@ -56,12 +57,19 @@ class Projection:
 
     def _field(self, shape: Shape, name: str) -> Shape:
         found = shape.fields.get(name) or shape.others
-        if found is None and (shape.fields or shape.kinds == ["array"]):
+        if found is None and (shape.fields or (shape.kinds and "object" not in shape.kinds)):
             self.missing.append(name)
         return found or shape.any_of([])
 
+    def _expect_list(self, shape: Shape) -> Shape:
+        if shape.kinds and "array" not in shape.kinds:
+            self.missing.append("[]")
+        return shape
+
     def _project(self, node: _Node, source: Shape) -> Shape:
         each = source.item
+        if node["type"] != "value_projection":
+            self._expect_list(source)
         if node["type"] == "value_projection":
             values = [*source.fields.values(), *filter(None, [source.others])]
             each = source.any_of([value.schema for value in values])
@@ -72,6 +80,8 @@ class Projection:
     def _of_operands(self, node: _Node, shape: Shape) -> Shape:
         operands = [self._follow(c, shape) for c in node["children"] if c["type"] != "expref"]
         function = node["value"] if node["type"] == "function_expression" else ""
+        for key in (child for child in node["children"] if child["type"] == "expref"):
+            self._follow(key["children"][0], operands[0].item if operands else shape.any_of([]))
         if node["type"] == "or_expression":
             return shape.any_of([operand.schema for operand in operands])
         if node["type"] == "multi_select_list":
