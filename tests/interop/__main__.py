@@ -1,4 +1,4 @@
-"""Run each stack's real client against the public app, and the MCP conformance suite.
+"""Run each stack's real client against the public app, the MCP conformance suite, and real APIs.
 
 It needs micromamba, Maven with Java 17, and Go. The clients are installed under .cache/.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from tests.benchmarks.corpus import documents
-from tests.interop import conformance, stacks
+from tests.interop import conformance, frameworks, stacks
 from tests.interop.scenario import (
     client_variables,
     connected,
@@ -84,6 +84,8 @@ def checks(corpus):
     yield "TypeScript client", typescript_client
     for version in conformance.VERSIONS:
         yield f"MCP conformance, {version}", partial(conformance.passes, version)
+    for name in frameworks.FRAMEWORKS:
+        yield f"API in {name}", partial(frameworks.works, name)
     if corpus is None:
         yield "Large APIs", lambda: f"{NOT_RUN}: give CORPUS=dir"
     for path, _, _ in documents(corpus) if corpus else ():

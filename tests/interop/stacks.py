@@ -31,12 +31,17 @@ def workspace(name):
 
 
 @cache
-def javascript_project():
+def use_node():
     def install_node(folder, package):
         run("micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", package)
 
     programs = cached("node", "nodejs=24", install_node) / "bin"
     os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
+
+
+@cache
+def javascript_project():
+    use_node()
     folder, client = workspace("javascript"), CACHE / "interop" / "client"
     shutil.copytree(ROOT / "clients" / "typescript", client, dirs_exist_ok=True)
     npm_install = ("npm", "install", "--no-audit", "--no-fund")
