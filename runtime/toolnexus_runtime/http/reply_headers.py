@@ -31,14 +31,14 @@ def shown_headers(
     """The headers to show, by lower-case name, and the names of those that were too long."""
     shows_all = tool.declaration.method in ("HEAD", "OPTIONS")
     asked_for = tool.reply_headers | {"allow"} if status == 405 else tool.reply_headers
-    if not (shows_all or asked_for or any(map(_is_useful, headers))):
+    if not (shows_all or asked_for or any(map(is_useful, headers))):
         return {}, []
     shown: dict[str, str] = {}
     too_long: list[str] = []
     room = _MOST_CHARACTERS
     for spelling, value in headers.items():
-        name, is_useful = spelling.lower(), _is_useful(spelling)
-        if not (is_useful or shows_all or name in asked_for) or _is_withheld(name):
+        name, is_useful = spelling.lower(), is_useful(spelling)
+        if not (is_useful or shows_all or name in asked_for) or is_withheld(name):
             continue
         # A reply may bring a new credential under the name that requests carry theirs.
         is_credential = name in tool.declaration.credential_headers
@@ -54,11 +54,11 @@ def shown_headers(
 
 
 @lru_cache(maxsize=1024)
-def _is_useful(name: str) -> bool:
+def is_useful(name: str) -> bool:
     return bool(_USEFUL.fullmatch(name.lower()))
 
 
 @lru_cache(maxsize=1024)
-def _is_withheld(name: str) -> bool:
+def is_withheld(name: str) -> bool:
     rest = _NO_SECRET.sub("", name)
     return bool(SECRET_NAME.search(rest) or _CREDENTIAL.search(rest) or _TRANSPORT.fullmatch(name))

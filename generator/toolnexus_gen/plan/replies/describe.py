@@ -3,7 +3,7 @@
 import re
 
 from toolnexus_runtime import Paging
-from toolnexus_runtime.http.reply_headers import _is_useful, _is_withheld
+from toolnexus_runtime.http.reply_headers import is_useful, is_withheld
 
 from ...options import Options
 from ..arguments import Arguments
@@ -78,7 +78,7 @@ class Replies:
 def _needs_declaring(header: str) -> bool:
     """Many are shown in any case or never, and others tell a model nothing."""
     name = header.lower()
-    return not (_is_useful(name) or _is_withheld(name) or _FOR_BROWSERS.fullmatch(name))
+    return not (is_useful(name) or is_withheld(name) or _FOR_BROWSERS.fullmatch(name))
 
 
 def _is_fixed(argument: str, tool: Declaration, offered: Shape) -> bool:
