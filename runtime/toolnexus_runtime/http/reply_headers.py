@@ -37,12 +37,12 @@ def shown_headers(
     too_long: list[str] = []
     room = _MOST_CHARACTERS
     for spelling, value in headers.items():
-        name, is_useful = spelling.lower(), is_useful(spelling)
-        if not (is_useful or shows_all or name in asked_for) or is_withheld(name):
+        name, is_wanted = spelling.lower(), is_useful(spelling)
+        if not (is_wanted or shows_all or name in asked_for) or is_withheld(name):
             continue
         # A reply may bring a new credential under the name that requests carry theirs.
         is_credential = name in tool.declaration.credential_headers
-        if is_credential or (not is_useful and _CREDENTIAL_VALUE.match(value)):
+        if is_credential or (not is_wanted and _CREDENTIAL_VALUE.match(value)):
             continue
         if len(value) > room:
             too_long.append(name)
