@@ -9,7 +9,7 @@ from dataclasses import MISSING, fields, is_dataclass
 from typing import Any
 
 from ..tools.variables import Env
-from .auth.schemes import ApiKey, Basic, Bearer, OAuth2
+from .auth.schemes import SIGN_IN_ONLY, ApiKey, Basic, Bearer, OAuth2
 from .endpoint import BaseUrl, Tls
 from .parameters import Body, Encoding, Param
 from .template import RequestTemplate
@@ -39,6 +39,7 @@ def form_of(value: Any) -> tuple[str, list[str], list[str]]:
         field.name
         for field in fields(value)
         if field.name not in released
+        and SIGN_IN_ONLY not in field.metadata
         and getattr(value, field.name)
         != (field.default if field.default_factory is MISSING else field.default_factory())
     ]

@@ -15,7 +15,8 @@ _HARMLESS_HEADERS = ("accept", "range", "content-type")
 def redirected(request: Request, status: int, headers: Mapping[str, str]) -> Request | None:
     """The request that a response asks for, unless it would repeat a write or leak a secret."""
     safe = request.method in READ_METHODS
-    if status not in ((301, 302, 303, 307, 308) if safe else (303,)):
+    followed = (301, 302, 303, 307, 308) if safe else (303,)
+    if status not in followed or not request.follows_redirects:
         return None
     target = _target(request.url, headers.get("Location", ""))
     if target is None:

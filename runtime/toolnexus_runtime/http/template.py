@@ -8,7 +8,8 @@ from typing import Any, Protocol
 from urllib.parse import unquote
 
 from ..tools.tool import Effects
-from .auth.schemes import Alternatives
+from ..tools.variables import Variables
+from .auth.schemes import Alternatives, Scheme, choose, scheme_in
 from .endpoint import BaseUrl
 from .paging import Paging
 from .parameters import Body, Encoding, Param
@@ -41,6 +42,18 @@ class RequestTemplate:
         if argument in self._placeholders:
             return IN_PATH
         return IN_BODY if self.body else IN_QUERY
+
+    def schemes(self, variables: Variables, origin: str) -> tuple[Scheme, ...]:
+        """Those that a request to `origin` is sent with."""
+        chosen = choose(self.auth, variables, origin) if self.auth else ()
+        if (implied := self.header_scheme) and not variables.has_secret(implied.env):
+            return chosen + choose(((implied,),), variables, origin)
+        return chosen
+
+    @property
+    def every_scheme(self) -> list[Scheme]:
+        declared = [scheme for schemes in self.auth for scheme in schemes]
+        return [*declared, self.header_scheme] if self.header_scheme else declared
 
     def spread_names(self, args: Mapping[str, Any]) -> Iterator[str]:
         """The keys that objects among `args` turn into parameters or form fields of their own."""
@@ -76,6 +89,10 @@ class RequestTemplate:
         names = [name for location, name in places if location == "header"]
         names += [name for name, value in self.headers.items() if "${" in value]
         return frozenset(map(str.lower, names))
+
+    @cached_property
+    def header_scheme(self) -> Scheme | None:
+        return scheme_in(self.headers)
 
     @cached_property
     def _placeholders(self) -> list[str]:

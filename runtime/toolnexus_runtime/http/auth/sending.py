@@ -1,34 +1,102 @@
 """Send a request with the credentials that have to be fetched, and explain a refusal of them."""
 
-from ...tools.variables import REFERENCE, Variables
+from dataclasses import replace
+
+from ...tools.variables import REFERENCE, SHARED_VARIABLE, STAND_IN, Variables
+from .. import styles
 from ..client import CallLimits, Response, send
 from ..request import Request
 from ..template import SAFE_METHODS, RequestTemplate
-from .schemes import OAuth2, advice_for
-from .tokens import token_source
-
-
-def _fetching_scheme(request: Request, variables: Variables) -> OAuth2 | None:
-    for scheme in request.schemes:
-        if isinstance(scheme, OAuth2) and scheme.can_fetch(variables):
-            return scheme
-    return None
+from .schemes import AwsSigV4, OAuth2, Scheme, Session, advice_for
+from .tokens import is_kept, kept
 
 
 async def send_authorised(request: Request, variables: Variables, limits: CallLimits) -> Response:
-    scheme = _fetching_scheme(request, variables)
-    if scheme is None:
-        return await send(request, limits)
-    source = token_source(scheme, request.base_url, variables)
-    # A refused write is not repeated, but the next call gets a new token.
-    for _ in range(2 if request.method in SAFE_METHODS else 1):
-        token = await source.token(variables, limits)
-        request.set_header("Authorization", f"Bearer {token}")
-        response = await send(request, limits)
-        if response.status != 401 or response.elsewhere:
+    for scheme in request.schemes:
+        if variables.awaited or isinstance(scheme, OAuth2):
             break
-        source.reject(token)
+    else:
+        return await send(request, limits)
+    response, may_mend = await _attempt(request, variables, limits)
+    # A refused write is not repeated, but the next call gets a new token.
+    if may_mend and request.method in SAFE_METHODS:
+        response, _ = await _attempt(request, variables, limits)
     return response
+
+
+async def _attempt(
+    request: Request, variables: Variables, limits: CallLimits
+) -> tuple[Response, bool]:
+    """The response, and whether it refused a credential that can be replaced."""
+    awaited = [scheme for scheme in request.schemes if _is_awaited(scheme, variables)]
+    ready, fetched = request, []
+    if awaited:
+        # Most packages never fetch a token, and need not load the means.
+        from .aws import signed
+        from .sources import source_of
+
+        ready = replace(request, headers=dict(request.headers))
+        for scheme in awaited:
+            if not isinstance(scheme, AwsSigV4):
+                source = source_of(scheme, request.base_url, variables)
+                token = await source.token(variables, limits)
+                fetched.append((scheme, source, token))
+                _put(ready, scheme, token, variables)
+        # Last, since a signature covers all the rest.
+        for scheme in awaited:
+            if isinstance(scheme, AwsSigV4):
+                ready = await signed(ready, scheme, variables, limits)
+    response, may_mend = await send(ready, limits), False
+    for scheme, source, token in fetched:
+        if _is_refusal(scheme, response):
+            await source.reject(token)
+            may_mend = True
+    for scheme in request.schemes if response.status == 401 and not response.elsewhere else ():
+        if scheme not in awaited and isinstance(scheme, OAuth2) and scheme.can_fetch(variables):
+            may_mend = kept(("refused", variables.secret(scheme.env)), lambda: True)
+    return response, may_mend
+
+
+def _is_awaited(scheme: Scheme, variables: Variables) -> bool:
+    """A token that is given is sent until the API refuses it."""
+    if scheme.env in variables.awaited:
+        return True
+    is_refused = isinstance(scheme, OAuth2) and is_kept(("refused", variables.secret(scheme.env)))
+    return is_refused and scheme.can_fetch(variables)
+
+
+def _is_refusal(scheme: Scheme, response: Response) -> bool:
+    if isinstance(scheme, Session):
+        from .sessions import has_ended
+
+        return has_ended(scheme, response)
+    return response.status == 401 and not response.elsewhere
+
+
+def _put(request: Request, scheme: Scheme, token: str, variables: Variables) -> None:
+    """Put a fetched token where its stand-in is."""
+    location, name = scheme.place()
+    if location == "header":
+        return request.set_header(name, scheme.spell(token))
+    escape = styles.escape if location == "query" else styles.escape_cookie
+    old, new = (f"{escape(name)}={escape(scheme.spell(text))}" for text in (STAND_IN, token))
+    if isinstance(scheme, Session) and not scheme.token:
+        from .sessions import cookies_in
+
+        new, cookies = token, cookies_in(token)
+        for value in cookies.values():
+            variables.conceal(value)
+        if scheme.csrf_header and scheme.csrf_cookie in cookies:
+            request.set_header(scheme.csrf_header, cookies[scheme.csrf_cookie])
+    if location == "query":
+        address, _, query = request.url.partition("?")
+        request.url = f"{address}?{_swapped(query, '&', old, new)}"
+    else:
+        request.set_header("Cookie", _swapped(request.headers["Cookie"], "; ", old, new))
+
+
+def _swapped(pairs: str, separator: str, old: str, new: str) -> str:
+    return separator.join(new if pair == old else pair for pair in pairs.split(separator))
 
 
 def credential_advice(
@@ -37,12 +105,26 @@ def credential_advice(
     if response.elsewhere:
         return "\n\nThis answer is from another origin, to which credentials do not follow."
     in_headers = [name for value in declared.headers.values() for name in REFERENCE.findall(value)]
-    if unset := [name for name in in_headers if not variables.has_secret(name)]:
-        return f"\n\nA header was sent without its credential. Set {' and '.join(unset)}."
+    given = (name for name in in_headers if name not in variables.awaited)
+    share = f" Callers get the server's only if {SHARED_VARIABLE} names it." * variables.has_logins
+    if unset := " and ".join(name for name in given if not variables.has_secret(name)):
+        return f"\n\nA header was sent without its credential. Set {unset}.{share}"
     if declared.auth and not request.schemes and not in_headers:
-        return f"\n\nNo credential was sent. Set {advice_for(declared.auth)}."
+        return f"\n\nNo credential was sent. Set {advice_for(declared.auth)}.{share}"
+    for scheme in (scheme for scheme in request.schemes if _is_awaited(scheme, variables)):
+        if isinstance(scheme, AwsSigV4):
+            settings = f"{scheme.env}_REGION and {scheme.env}_SERVICE"
+            return (
+                f"\n\nSet {scheme.advice()}, or give keys as for the AWS CLI. If you have, check "
+                f"their rights, {settings}."
+            )
+        if not _is_refusal(scheme, response):
+            continue
+        if request.method not in SAFE_METHODS:
+            return "\n\nThe access token was refused. The next call will fetch a new one."
+        if not isinstance(scheme, Session):
+            settings = f"{scheme.env}_AUDIENCE and {scheme.env}_SCOPES"
+            return f"\n\nThe API refused a token that had just been issued. Check {settings}."
     if response.status != 401 or not request.schemes:
         return ""
-    if request.method not in SAFE_METHODS and _fetching_scheme(request, variables):
-        return "\n\nThe access token was refused. The next call will fetch a new one."
     return f"\n\nThe credential in {advice_for((request.schemes,))} was refused."

@@ -1,55 +1,107 @@
-"""Fetch OAuth2 access tokens, keep them until they expire, and fetch only one at a time."""
+"""Keep tokens until they expire, and fetch only one at a time."""
 
 import asyncio
-import json
 import math
+import threading
 import time
-from typing import Any, NamedTuple
-from urllib.parse import quote_plus, urlencode, urljoin
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
 
-from ...errors import ConfigurationError
-from ...tools.redaction import redact
 from ...tools.variables import Variables
-from ..client import CallLimits, Response, TransportError, TransportTimeout, send
-from ..endpoint import is_absolute, parse_address
-from ..parameters import FORM, JSON
-from ..request import Request
-from .schemes import OAuth2, basic_authorization
+from ..client import CallLimits, TransportError, TransportTimeout
+from ..network import NO_TLS_FILES, TlsFiles
 
-_MOST_GRANTS = 10_000
+T = TypeVar("T")
+
+LOGIN_REQUIRED = "login-required"
+
+_MOST_KEPT = 10_000
 _RENEW_EARLY_SECONDS = 30
 _FETCH_SECONDS = 30
 _LARGEST_ANSWER = 1024 * 1024
 
 
-class _Grant(NamedTuple):
-    url: str
-    client_id: str
-    client_secret: str
-    refresh_token: str
-    scopes: str
-    given_token: str
+class LoginRequired(TransportError):
+    """A person must sign in before the call can be made."""
+
+    kind = LOGIN_REQUIRED
 
 
-class TokenSource:
-    """The current token for one grant."""
+class Refused(TransportError):
+    """The issuer understood the request and said no. `code` is its OAuth error, if it gave one."""
 
-    def __init__(self, grant: _Grant) -> None:
-        self._grant = grant
-        self._token = grant.given_token
-        self._refresh_token = grant.refresh_token
-        self._expires = math.inf
-        # Servers must take the client's secret in a header, but many take it only in the form.
-        self._secret_in_header = True
-        self._fetches: dict[asyncio.AbstractEventLoop, asyncio.Task[str]] = {}
+    code = ""
 
-    async def token(self, variables: Variables, limits: CallLimits) -> str:
-        if self._token and time.monotonic() < self._expires:
-            return variables.conceal(self._token)
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    access: str = field(default="", repr=False)
+    refresh: str = field(default="", repr=False)
+    renew_at: float = math.inf
+
+    @property
+    def is_fresh(self) -> bool:
+        return bool(self.access) and time.time() < self.renew_at
+
+    def use(self, variables: Variables) -> str:
+        variables.conceal(self.refresh)
+        return variables.conceal(self.access)
+
+
+def renewal_time(access: str, expires_in: Any) -> float:
+    """Shortly before a token expires, as the issuer says or else as a JWT itself does."""
+    if expires_in is None and access.startswith("eyJ"):
+        import jwt
+
+        with suppress(jwt.PyJWTError, KeyError, TypeError):
+            claims = jwt.decode(access, options={"verify_signature": False})
+            expires_in = claims["exp"] - claims.get("iat", time.time())
+    try:
+        lifetime = float(expires_in)
+    except (TypeError, ValueError, OverflowError):
+        return math.inf
+    if not math.isfinite(lifetime):
+        return math.inf
+    return time.time() + lifetime - min(_RENEW_EARLY_SECONDS, lifetime / 10)
+
+
+class Source(Protocol):
+    """Where a call gets its token."""
+
+    async def token(self, variables: Variables, limits: CallLimits) -> str: ...
+
+    async def reject(self, token: str) -> None:
+        """Forget a token that the API refused, unless another call has replaced it already."""
+
+
+Fetch = Callable[[CallLimits], Awaitable[Tokens]]
+
+
+class SharedFetch(Generic[T]):
+    """One fetch at a time, whose outcome all the calls that wait for it get."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[asyncio.AbstractEventLoop, asyncio.Task[T]] = {}
+
+    async def join(
+        self, fetch: Callable[[CallLimits], Coroutine[Any, Any, T]], limits: CallLimits
+    ) -> T:
+        loop = asyncio.get_running_loop()
+
+        def finished(task: asyncio.Task[T]) -> None:
+            del self._tasks[loop]
+            if not task.cancelled():
+                task.exception()
+
+        if loop not in self._tasks:
+            self._tasks[loop] = loop.create_task(fetch(fetch_limits(limits.tls)))
+            self._tasks[loop].add_done_callback(finished)
         try:
             async with asyncio.timeout_at(limits.deadline):
                 # The fetch outlives a caller that gives up, or a new refresh token could be lost.
-                return variables.conceal(await asyncio.shield(self._shared_fetch(limits)))
+                return await asyncio.shield(self._tasks[loop])
         except TimeoutError:
             message = f"No access token could be fetched within {limits.seconds:g} s."
             raise TransportTimeout(message, sent=False) from None
@@ -57,108 +109,59 @@ class TokenSource:
             # A copy, because every waiting call receives this error and may amend it.
             raise type(error)(str(error), sent=False, retryable=error.retryable) from None
 
+
+def fetch_limits(tls: TlsFiles = NO_TLS_FILES, seconds: float = _FETCH_SECONDS) -> CallLimits:
+    return CallLimits(seconds, asyncio.get_running_loop().time() + seconds, _LARGEST_ANSWER, tls)
+
+
+class Held:
+    """What this process knows of one grant. It never holds on to what the grant is made with."""
+
+    def __init__(self) -> None:
+        self.tokens = Tokens()
+        self.refused = ""
+        self.fetches: SharedFetch[Tokens] = SharedFetch()
+
     def reject(self, token: str) -> None:
-        """Forget a token that the API refused, unless another call has replaced it already."""
-        if token == self._token:
-            self._token = ""
-
-    def _shared_fetch(self, limits: CallLimits) -> asyncio.Task[str]:
-        loop = asyncio.get_running_loop()
-
-        def finished(task: asyncio.Task[str]) -> None:
-            del self._fetches[loop]
-            if not task.cancelled():
-                task.exception()
-
-        if loop not in self._fetches:
-            own = CallLimits(
-                _FETCH_SECONDS, loop.time() + _FETCH_SECONDS, _LARGEST_ANSWER, limits.tls
-            )
-            self._fetches[loop] = loop.create_task(self._fetch(own))
-            self._fetches[loop].add_done_callback(finished)
-        return self._fetches[loop]
-
-    async def _fetch(self, limits: CallLimits) -> str:
-        variables = Variables({})
-        variables.secrets += [self._refresh_token, self._grant.client_secret]
-        try:
-            answer = _answer_of(await self._ask(variables, limits))
-        except TransportError as error:
-            message = redact(f"No access token could be fetched. {error}", variables.secrets)
-            raise type(error)(message, sent=False, retryable=error.retryable) from None
-        self._token = str(answer["access_token"])
-        if self._refresh_token:
-            self._refresh_token = str(answer.get("refresh_token") or self._refresh_token)
-        try:
-            lifetime = float(answer["expires_in"])
-            self._expires = time.monotonic() + lifetime - min(_RENEW_EARLY_SECONDS, lifetime / 10)
-        except (KeyError, TypeError, ValueError, OverflowError):
-            self._expires = math.inf
-        return self._token
-
-    async def _ask(self, variables: Variables, limits: CallLimits) -> Response:
-        in_header = self._secret_in_header
-        response = await send(self._request(variables, secret_in_header=in_header), limits)
-        if response.status in (400, 401, 403) and self._grant.client_secret:
-            response = await send(self._request(variables, secret_in_header=not in_header), limits)
-            if response.status < 300:
-                self._secret_in_header = not in_header
-        return response
-
-    def _request(self, variables: Variables, *, secret_in_header: bool) -> Request:
-        grant = self._grant
-        headers = {"Content-Type": FORM, "Accept": JSON}
-        if self._refresh_token:
-            form = {"grant_type": "refresh_token", "refresh_token": self._refresh_token}
-        else:
-            form = {"grant_type": "client_credentials", "scope": grant.scopes}
-        if secret_in_header and grant.client_secret:
-            login = f"{quote_plus(grant.client_id)}:{quote_plus(grant.client_secret)}"
-            headers["Authorization"] = basic_authorization(login, variables)
-        else:
-            form |= {"client_id": grant.client_id, "client_secret": grant.client_secret}
-        body = urlencode({name: value for name, value in form.items() if value})
-        return Request("POST", grant.url, headers, body.encode())
+        if token == self.tokens.access:
+            self.tokens, self.refused = Tokens(refresh=self.tokens.refresh), token
 
 
-_sources: dict[_Grant, TokenSource] = {}
+class TokenSource:
+    """Tokens in memory. All sources with one `key` share them."""
+
+    def __init__(self, key: Hashable, fetch: Fetch) -> None:
+        self.held = kept(key, Held)
+        self._fetch = fetch
+
+    async def token(self, variables: Variables, limits: CallLimits) -> str:
+        tokens = self.held.tokens
+        if not tokens.is_fresh:
+            tokens = await self.held.fetches.join(self._renew, limits)
+        return tokens.use(variables)
+
+    async def reject(self, token: str) -> None:
+        self.held.reject(token)
+
+    async def _renew(self, limits: CallLimits) -> Tokens:
+        tokens = self.held.tokens = await self._fetch(limits)
+        return tokens
 
 
-def token_source(scheme: OAuth2, base_url: str, variables: Variables) -> TokenSource:
-    refresh_token = variables.secret(f"{scheme.env}_REFRESH_TOKEN")
-    declared = (scheme.refresh_url if refresh_token else None) or scheme.token_url
-    url = variables.setting(f"{scheme.env}_TOKEN_URL") or declared
-    if url and "//" not in url:
-        url = urljoin(f"{base_url}/", url)
-    if not url or not is_absolute(url):
-        raise ConfigurationError(f"Set {scheme.env}_TOKEN_URL to the URL that issues tokens.")
-    scopes = variables.setting(f"{scheme.env}_SCOPES") or " ".join(scheme.scopes)
-    grant = _Grant(
-        parse_address(url).url(),
-        variables.identifier(f"{scheme.env}_CLIENT_ID"),
-        variables.secret(f"{scheme.env}_CLIENT_SECRET"),
-        refresh_token,
-        # A refresh token may work only once, so all tools share it, whatever their scopes.
-        "" if refresh_token else scopes,
-        variables.secret(scheme.env),
-    )
-    source = _sources.pop(grant, None) or TokenSource(grant)
-    if len(_sources) >= _MOST_GRANTS:
-        del _sources[next(iter(_sources))]
-    _sources[grant] = source
-    return source
+# All that the process remembers of signing in, the least recently used first.
+_sources: dict[Hashable, Any] = {}
+_sources_lock = threading.Lock()
 
 
-def _answer_of(response: Response) -> dict[str, Any]:
-    try:
-        answer = json.loads(response.body)
-    except (ValueError, RecursionError):
-        answer = None
-    if not isinstance(answer, dict):
-        answer = {}
-    if response.status < 300 and answer.get("access_token"):
-        return answer
-    # Only the standard error fields are shown, since anything else might be a token.
-    reason = " ".join(str(answer[key]) for key in ("error", "error_description") if key in answer)
-    message = f"The token URL answered HTTP {response.status} with no access token. {reason}"
-    raise TransportError(message.strip(), sent=False, retryable=response.status >= 500)
+def kept(key: Hashable, make: Callable[[], T]) -> T:
+    """The value that is remembered under `key`, which is made when there is none."""
+    with _sources_lock:
+        value: T = _sources.pop(key) if key in _sources else make()
+        if len(_sources) >= _MOST_KEPT:
+            del _sources[next(iter(_sources))]
+        _sources[key] = value
+    return value
+
+
+def is_kept(key: Hashable) -> bool:
+    return key in _sources
