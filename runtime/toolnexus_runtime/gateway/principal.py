@@ -15,7 +15,8 @@ class Principal:
 
     `tools` narrows it to the tools that match these selectors, and `hosted` to those that need no
     approval, and `read_only` to reads. `rules` maps selectors to further rules, each with the keys
-    confirm_when, deny_when, budget and message.
+    confirm_when, deny_when, budget and message. `token` is the one that it came with, for an issuer
+    to exchange. It is never stored.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Principal:
     hosted: bool = False
     read_only: bool = False
     rules: Mapping[str, Any] | tuple[tuple[str, Rules], ...] = ()
+    token: str = field(default="", compare=False, repr=False)
     # Set by `bearer_auth`, so that taking a token off its table also stops that caller's approvals.
     from_table: bool = field(default=False, compare=False, repr=False)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from starlette.types import Scope
+from starlette.types import ASGIApp, Scope
 
 from ..errors import Refusal
 from .wire import header_values
@@ -14,6 +14,9 @@ LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
 ANY_HOST = "*"
 
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(:[0-9]+)?")
+_ORIGIN = re.compile(rf"[a-z][a-z0-9+.-]*://{_HOST.pattern}")
+_USUAL_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
+_FOR_PAGES = ("WWW-Authenticate", "Retry-After", "Location", "ETag", "Mcp-Session-Id")
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-real-ip")
 
 
@@ -36,15 +39,35 @@ def require_local_peer(scope: Scope) -> None:
 
 
 class AllowedHosts:
-    """The names that the server goes by. A name without a port stands for every port."""
+    """The names that the server goes by. A name without a port stands for every port.
 
-    def __init__(self, names: Iterable[str]) -> None:
+    `origins` are those of other pages that may call it.
+    """
+
+    def __init__(self, names: Iterable[str], origins: Iterable[str] = ()) -> None:
+        self._origins = set(map(_origin_of, [origins] if isinstance(origins, str) else origins))
         names = [names] if isinstance(names, str) else names
         self._names = {name.lower().removesuffix(":*") for name in names}
         self._any = ANY_HOST in self._names
         for name in self._names - {ANY_HOST}:
             if not _HOST.fullmatch(name):
                 raise ValueError(f"'{name}' is not a host name such as tools.example.com.")
+
+    def with_cors(self, app: ASGIApp) -> ASGIApp:
+        """`app`, answering the preflights of those pages and letting them read its replies."""
+        if not self._origins:
+            return app
+        from starlette.middleware.cors import CORSMiddleware
+
+        return CORSMiddleware(
+            app,
+            allow_origins=self._origins,
+            allow_methods=("GET", "POST", "DELETE"),
+            # MCP names some headers after a tool's arguments.
+            allow_headers=("*",),
+            allow_private_network=True,
+            expose_headers=_FOR_PAGES,
+        )
 
     def check_host(self, scope: Scope) -> None:
         if self._any:
@@ -60,9 +83,21 @@ class AllowedHosts:
         for origin in header_values(scope, b"origin"):
             scheme, _, host = origin.partition("://")
             is_own = self._has(host) or host in header_values(scope, b"host")
-            if scheme not in ("http", "https") or not is_own:
-                raise Refusal("forbidden", "Pages of another origin cannot call this server.")
+            if origin not in self._origins and not (is_own and scheme in ("http", "https")):
+                raise Refusal(
+                    "forbidden",
+                    "Pages of another origin cannot call this server (--allow-origin, or "
+                    "allowed_origins).",
+                )
 
     def _has(self, host: str) -> bool:
         parts = _HOST.fullmatch(host.lower())
         return parts is not None and (parts[0] in self._names or parts[1] in self._names)
+
+
+def _origin_of(given: str) -> str:
+    """As a browser writes it."""
+    origin = _USUAL_PORT.sub(r"\1\2", given.lower().removesuffix("/"))
+    if not _ORIGIN.fullmatch(origin):
+        raise ValueError(f"'{given}' is not one origin, such as https://chat.example.com.")
+    return origin
