@@ -1,5 +1,6 @@
 """Real Gitea and Jupyter servers on loopback, installed when they are missing."""
 
+import json
 import os
 import pwd
 import secrets
@@ -46,10 +47,11 @@ class Service:
     folder: Path
     variables: dict = field(default_factory=dict)
 
-    def fetch(self, path):
+    def fetch(self, path, posted=None, method=None):
         """What the service itself says, with no tool in between."""
-        headers = {"Authorization": f"token {self.token}"}
-        request = urllib.request.Request(self.url + path, headers=headers)
+        headers = {"Authorization": f"token {self.token}", "Content-Type": "application/json"}
+        body = json.dumps(posted).encode() if posted else None
+        request = urllib.request.Request(self.url + path, body, headers, method=method)
         with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as response:
             return response.read()
 

@@ -1,9 +1,9 @@
 """What each caller may use: its tools, and its credentials for the API."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from ..catalog import Catalog, CatalogOptions
 from ..errors import Refusal
@@ -13,12 +13,27 @@ from ..tools.selectors import SelectorError
 from ..tools.tool import Tool
 from ..tools.toolset import ToolSet
 from .builtins import Builtin
+from .call import Call
 from .principal import Principal
 
 Credentials = Mapping[str, str] | None
 CredentialsHook = Callable[[Principal], Credentials | Awaitable[Credentials]]
 
 LONGEST_NAME = 128
+
+
+class Logins(Protocol):
+    """Callers' own logins to the API."""
+
+    def credentials(self, caller: Principal, own: Credentials) -> Credentials: ...
+
+    async def are_ready(self, caller: Principal, tools: Iterable[str]) -> bool: ...
+
+    async def require(self, call: Call, tools: Iterable[str]) -> None:
+        """Refuse the call, with a link, if its caller has yet to sign in for one of the tools."""
+
+    async def refuse(self, call: Call, reason: str) -> None:
+        """The same for a call that has just found its login missing or revoked."""
 
 
 class CallerTools:
@@ -69,6 +84,7 @@ class Access:
     ) -> None:
         self.tools = tools
         self.builtins: dict[str, Builtin] = {}
+        self.logins: Logins | None = None
         self._catalog = catalog
         self._credentials = credentials
         self._max_response_bytes = max_response_bytes
@@ -84,11 +100,15 @@ class Access:
             raise Refusal("forbidden", message) from None
 
     async def context(self, principal: Principal) -> ToolContext:
+        own = await _ask(self._credentials, principal) if self._credentials else None
         return ToolContext(
-            credentials=await _ask(self._credentials, principal) if self._credentials else None,
+            credentials=self.logins.credentials(principal, own) if self.logins else own,
             caller=principal.name,
             max_response_bytes=self._max_response_bytes,
         )
+
+    async def is_signed_in(self, caller: Principal, tools: Iterable[str]) -> bool:
+        return self.logins is None or await self.logins.are_ready(caller, tools)
 
     def _make_subset(
         self, selectors: Collection[str] | None, hosted: bool, read_only: bool, rules: Any

@@ -8,8 +8,9 @@ CALL_TOOL = "call_tool"
 RESUME_APPROVAL = "resume_approval"
 READ_RESULT = "read_result"
 RUN_SCRIPT = "run_script"
+API_LOGIN = "api_login"
 
-# No generated tool has one of these. The other two give way instead, since a released package may.
+# No generated tool has one of these. The others give way instead, since a released package may.
 BUILTIN_NAMES = frozenset({SEARCH_TOOLS, DESCRIBE_TOOL, CALL_TOOL, RESUME_APPROVAL})
 
 

@@ -38,7 +38,8 @@ async def invoke_and_ask(
         # The gateway has matched this id to the caller, the tool and the arguments.
         answer = (params.input_responses or {}).get(_QUESTION)
     else:
-        return _input_required(approval)
+        form = {"mode": "form", "message": _message(approval), "requestedSchema": _FORM}
+        return input_required(_QUESTION, form, approval.id)
     verdict = _verdict(answer)
     if verdict is None:
         return outcome
@@ -61,12 +62,11 @@ async def _ask_now(ctx: ServerRequestContext[Any, Any], approval: Approval) -> E
         return None
 
 
-def _input_required(approval: Approval) -> Result:
-    form = {"mode": "form", "message": _message(approval), "requestedSchema": _FORM}
+def input_required(question: str, params: dict[str, Any], state: str) -> Result:
     return {
         "resultType": "input_required",
-        "inputRequests": {_QUESTION: {"method": "elicitation/create", "params": form}},
-        "requestState": approval.id,
+        "inputRequests": {question: {"method": "elicitation/create", "params": params}},
+        "requestState": state,
     }
 
 

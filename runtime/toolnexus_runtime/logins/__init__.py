@@ -1,0 +1,1 @@
+"""People's logins to an API: one person's in a terminal, and each caller's on a server."""

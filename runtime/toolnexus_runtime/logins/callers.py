@@ -1,0 +1,134 @@
+"""Give each caller's calls its own token: from its login, or in exchange for the one it came with."""
+
+import os
+from collections.abc import Iterable
+from typing import NoReturn
+
+from ..errors import ConfigurationError, Refusal
+from ..gateway.access import Credentials
+from ..gateway.call import Call
+from ..gateway.pipeline import Pipeline
+from ..gateway.principal import Principal
+from ..http.auth.grants import exchange_url, exchanged
+from ..http.auth.schemes import Scheme
+from ..http.auth.sources import Login
+from ..http.auth.tokens import LOGIN_REQUIRED, LoginRequired, Source
+from ..http.declare import HttpTool
+from ..tools.variables import SHARED_VARIABLE, SignedIn, Variables
+from .accounts import Api
+from .tool import LoginTool
+from .uses import SchemeUse
+
+_NO_TOKEN = "The call needs its caller's own access token, to exchange it for one for the API."
+
+
+class CallerLogins:
+    """Without a `tool` nobody signs in through a browser, and tokens are only exchanged."""
+
+    def __init__(
+        self, pipeline: Pipeline, uses: Iterable[SchemeUse], tool: LoginTool | None
+    ) -> None:
+        self._pipeline = pipeline
+        self.tool = tool
+        self._apis = {api.use.env: api for api in tool.accounts.apis.values()} if tool else {}
+        try:
+            self._exchanged = [use.env for use in uses if _is_exchanged(use)]
+        except ConfigurationError as error:
+            raise ValueError(str(error)) from None
+        self._shared = _shared_variables({*self._apis, *self._exchanged})
+
+    def credentials(self, caller: Principal, own: Credentials) -> Credentials:
+        logins = {env: self._login(caller, api) for env, api in self._apis.items()}
+        # A token from the server's own table means nothing to an issuer.
+        if not caller.from_table:
+            logins |= dict.fromkeys(self._exchanged, lambda scheme: _exchange(scheme, caller))
+        return SignedIn({**self._shared, **(own or {})}, logins) if logins else own
+
+    async def are_ready(self, caller: Principal, tools: Iterable[str]) -> bool:
+        return await self._lacking(caller, tools) is None
+
+    async def require(self, call: Call, tools: Iterable[str]) -> None:
+        if env := await self._lacking(call.principal, tools):
+            await self._invite(call, env, "There is no login to the API.")
+
+    async def refuse(self, call: Call, reason: str) -> None:
+        for env in await self._needed(call.principal, [call.tool]):
+            await self._invite(call, env, reason.strip())
+
+    def _login(self, caller: Principal, api: Api) -> Login:
+        assert self.tool is not None
+        accounts = self.tool.accounts
+        return lambda scheme: accounts.login(caller, api)
+
+    def _exchanges(self, caller: Principal, env: str) -> bool:
+        return env in self._exchanged and not caller.from_table
+
+    async def _needed(self, caller: Principal, tools: Iterable[str]) -> list[str]:
+        """The variables that these tools would take from the caller's logins."""
+        variables = Variables((await self._pipeline.access.context(caller)).credentials)
+        needed = []
+        for tool in map(self._pipeline.tools.get, set(tools)):
+            if isinstance(tool, HttpTool):
+                # The origin tells only a terminal's logins apart, which no caller has.
+                chosen = tool.declaration.schemes(variables, "")
+                needed += [
+                    s.env for s in chosen if variables.login(s.env) and not s.is_set(variables)
+                ]
+        return needed
+
+    async def _lacking(self, caller: Principal, tools: Iterable[str]) -> str | None:
+        for env in dict.fromkeys(await self._needed(caller, tools)):
+            if self._exchanges(caller, env):
+                if not caller.token:
+                    return env
+            elif self.tool and not await self.tool.accounts.has(caller, self._apis[env]):
+                return env
+        return None
+
+    async def _invite(self, call: Call, env: str, reason: str) -> NoReturn:
+        if self.tool is None or self._exchanges(call.principal, env):
+            raise Refusal(LOGIN_REQUIRED, _NO_TOKEN, tool=call.tool)
+        api, facts = self._apis[env], {}
+        if _is_seen_by_reviewer(call):
+            advice = f'For a link, the caller can call {self.tool.tool.name} with action "connect".'
+        else:
+            facts["login_url"] = link = await self.tool.flow.link(call.principal, api)
+            advice = f"{self.tool.directions(call.principal, link)} Then repeat this call."
+        message = f"{reason} The call was not run. {advice}"
+        raise Refusal(LOGIN_REQUIRED, message, tool=call.tool, api=api.name, **facts)
+
+
+def _is_exchanged(use: SchemeUse) -> bool:
+    return use.scheme.takes_tokens and bool(exchange_url(use.env, Variables(None)))
+
+
+def _exchange(scheme: Scheme, caller: Principal) -> Source:
+    if not caller.token:
+        raise LoginRequired(_NO_TOKEN, sent=False)
+    return exchanged(scheme, caller.token, Variables(None))
+
+
+def _is_seen_by_reviewer(call: Call) -> bool:
+    """A reviewer's own request may run an approved call, and the result of any is on its record."""
+    if call.parent is None:
+        return call.is_approved and call.activity.parent is None
+    return call.parent.is_approved or _is_seen_by_reviewer(call.parent)
+
+
+def _shared_variables(personal: set[str]) -> dict[str, str]:
+    """The server's own credentials that the operator lets callers use, such as an app's key."""
+    names = os.environ.get(SHARED_VARIABLE, "").replace(",", " ").split()
+    shared: dict[str, str] = {}
+    for name in names:
+        found = {key: value for key, value in os.environ.items() if _is_part(key, name)}
+        if not found:
+            raise ValueError(f"{SHARED_VARIABLE} names {name}, which is not set.")
+        for key in found:
+            if any(_is_part(key, env) for env in personal):
+                raise ValueError(f"{SHARED_VARIABLE} cannot share {key}: each caller has its own.")
+        shared |= found
+    return shared
+
+
+def _is_part(variable: str, name: str) -> bool:
+    return f"{variable}_".startswith(f"{name}_")

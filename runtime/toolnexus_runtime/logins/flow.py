@@ -1,0 +1,192 @@
+"""A caller's way through the browser: from its link, by way of the issuer, to a stored login.
+
+A link can be forwarded, so whoever signs in must also prove to be the caller. Either the browser
+first signs in where the caller's own token comes from, or it is shown a code at the end, which
+only that caller can hand in.
+"""
+
+import logging
+import re
+import secrets
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from ..errors import Refusal
+from ..gateway.principal import Principal
+from ..http.auth import authorization
+from ..http.auth.issuer import Client
+from ..http.auth.schemes import OAuth2, Scheme
+from ..http.auth.stored import data_of
+from ..http.auth.tokens import fetch_limits
+from ..http.network import NO_TLS_FILES, TlsFiles
+from ..tools.variables import Variables
+from .accounts import Accounts, Api
+from .steps import Facts, Steps
+
+PATH = "/login"
+IDENTITY = "TOOLNEXUS_LOGIN"
+# In place of an API's name, in the redirect URL of the server's own issuer. No API has a hyphen.
+IDENTITY_NAME = "this-server"
+
+_CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
+_CODE_LENGTH = 10
+_GONE = "This link has been used or has expired. Ask your assistant for a new one."
+
+logger = logging.getLogger("toolnexus.auth")
+
+
+class IdentityCheck(NamedTuple):
+    """How a browser gets a token for this server, and whose that is."""
+
+    scheme: OAuth2
+    identify: Callable[[str], Awaitable[Principal | None]]
+
+
+class Invitation(NamedTuple):
+    """What the person who opens a link is asked to agree to."""
+
+    caller: str
+    api_host: str
+
+
+class Redirect(NamedTuple):
+    url: str
+
+
+class Done(NamedTuple):
+    """With a `code`, the login counts only once its caller has handed that in."""
+
+    caller: str
+    code: str | None
+
+
+class SignInFlow:
+    """The methods raise `Refusal`, or `CallError` for what an issuer says."""
+
+    def __init__(self, accounts: Accounts, public_url: Callable[[], str | None]) -> None:
+        self._accounts = accounts
+        self._public_url = public_url
+        self.steps = Steps(accounts.vault.store, accounts.vault.keys)
+        self.identity: IdentityCheck | None = None
+
+    def redirect_url(self, name: str) -> str:
+        """Each issuer has its own, so that none can pass off another's answer as its own."""
+        return f"{self._public_url()}{PATH}/callback/{name}"
+
+    def redirect_urls(self) -> list[str]:
+        """Those that the operator must register."""
+        names = [*self._accounts.apis, *([IDENTITY_NAME] if self.identity else [])]
+        return [self.redirect_url(name) for name in names]
+
+    def needs_code(self, caller: Principal) -> bool:
+        return self.identity is None or caller.from_table
+
+    async def link(self, caller: Principal, api: Api) -> str:
+        ticket, owner = secrets.token_urlsafe(24), self._accounts.row(caller, api)
+        facts = {"ticket": ticket, "caller": caller.name, "api": api.name, "owner": owner}
+        facts["proof"] = "code" if self.needs_code(caller) else "identity"
+        # Calls that fail together give one link.
+        stored = await self.steps.reuse_or_add("link", ticket, owner, facts)
+        return f"{self._public_url()}{PATH}/{stored['ticket']}"
+
+    async def invitation(self, ticket: str) -> Invitation:
+        """Only reads, since chat programs fetch a link to show a preview of it."""
+        facts = self._current(await self.steps.peek("link", ticket))
+        base_url = self._accounts.apis[facts["api"]].use.base_url(Variables(None))
+        return Invitation(facts["caller"], urlsplit(base_url).netloc)
+
+    async def start(self, ticket: str, browser: str) -> Redirect:
+        """Use the link up. `browser` is a secret of this browser, which every later step needs."""
+        facts = self._current(await self.steps.peek("link", ticket))
+        name = IDENTITY_NAME if facts["proof"] == "identity" else facts["api"]
+        # First, so that an issuer which is down does not cost the link.
+        attempt = await self._attempt(name)
+        self._current(await self.steps.take("link", ticket))
+        return await self._send_to(name, attempt, facts, browser)
+
+    async def come_back(
+        self, name: str, answer: Mapping[str, str], browser: str
+    ) -> Redirect | Done:
+        facts = await self.steps.take("issuer", f"{name} {answer.get('state')} {browser}")
+        if facts is None:
+            raise Refusal(
+                "forbidden",
+                "This sign-in was not started in this browser, or is over. Ask your assistant for "
+                "a new link.",
+            )
+        self._current(facts)
+        _, client, tls = await self._issuer(name)
+        attempt = authorization.Attempt(*facts["attempt"])
+        tokens = await authorization.finish(client, attempt, answer, tls)
+        if name == IDENTITY_NAME:
+            await self._check_identity(tokens.access, facts["caller"])
+            facts["proof"] = "given"
+            return await self._send_to(
+                facts["api"], await self._attempt(facts["api"]), facts, browser
+            )
+        if facts["proof"] == "given":
+            await self._accounts.vault.put(facts["owner"], data_of(tokens))
+            return Done(facts["caller"], None)
+        code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
+        await self.steps.add("code", f"{facts['owner']} {code}", facts["owner"], data_of(tokens))
+        return Done(facts["caller"], f"{code[:5]}-{code[5:]}")
+
+    async def confirm(self, caller: Principal, code: str) -> Api | None:
+        """Store the login for which this caller's browser was shown the code."""
+        code = re.sub(r"[\s-]", "", code).upper()
+        for api in self._accounts.apis.values():
+            owner = self._accounts.row(caller, api)
+            if data := await self.steps.take("code", f"{owner} {code}"):
+                await self._accounts.vault.put(owner, data)
+                return api
+        return None
+
+    def _current(self, facts: Facts | None) -> Facts:
+        """The server may have been started with other settings since the step was stored."""
+        if facts is None or facts["api"] not in self._accounts.apis:
+            raise Refusal("not-found", _GONE)
+        if facts["proof"] == "identity" and self.identity is None:
+            raise Refusal("not-found", _GONE)
+        return facts
+
+    async def _issuer(self, name: str) -> tuple[Scheme, Client, TlsFiles]:
+        variables = Variables(None)
+        if name == IDENTITY_NAME and self.identity:
+            scheme: Scheme = self.identity.scheme
+            client, tls = Client.of(scheme, "", variables, "authorization_code"), NO_TLS_FILES
+        else:
+            use = self._accounts.apis[name].use
+            scheme, client, tls = use.scheme, use.client(variables), use.tls(variables)
+        return scheme, await client.discovered(fetch_limits(tls)), tls
+
+    async def _attempt(self, name: str) -> authorization.Attempt:
+        (scheme, client, _), variables = await self._issuer(name), Variables(None)
+        scope = authorization.scope_for(client, scheme, variables)
+        return authorization.begin(client, scope, self.redirect_url(name), variables)
+
+    async def _send_to(
+        self, name: str, attempt: authorization.Attempt, facts: Facts, browser: str
+    ) -> Redirect:
+        secret = f"{name} {attempt.state} {browser}"
+        await self.steps.add("issuer", secret, facts["owner"], facts | {"attempt": attempt})
+        return Redirect(attempt.url)
+
+    async def _check_identity(self, token: str, caller: str) -> None:
+        assert self.identity is not None
+        found = await self.identity.identify(token)
+        if found is None:
+            raise Refusal(
+                "forbidden",
+                "This server does not accept the token that its own issuer gave. Its operator "
+                f"should check {IDENTITY}_SCOPES, {IDENTITY}_AUDIENCE and {IDENTITY}_RESOURCE.",
+            )
+        if found.name != caller:
+            logger.warning(
+                "The sign-in link of %r was opened by %r, and refused.", caller, found.name
+            )
+            raise Refusal(
+                "forbidden",
+                "This link was made for someone else, so nothing was connected. Had you gone on, "
+                "they could have acted as you.",
+            )

@@ -1,0 +1,65 @@
+"""What a server settles about signing in before its first call. Off, it loads none of the means."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..gateway.pipeline import Pipeline
+from ..http.auth.schemes import AwsSigV4
+from ..http.declare import HttpTool
+from ..storage.claims import Claims
+from ..storage.store import Store
+from ..tools.builtin_names import API_LOGIN, unused
+from ..tools.toolset import ToolSet
+from ..tools.variables import Variables
+
+if TYPE_CHECKING:
+    from .tool import LoginTool
+
+
+def set_up_logins(
+    pipeline: Pipeline,
+    store: Store,
+    claims: Claims,
+    public_url: Callable[[], str | None],
+    *,
+    user_login: bool,
+    has_callers: bool,
+) -> "LoginTool | None":
+    """The tool with which callers sign in, if they are to. Raises `ValueError`."""
+    _require_signer(pipeline.tools)
+    exchanges = has_callers and any(name.endswith("_EXCHANGE_URL") for name in os.environ)
+    if not user_login and not exchanges:
+        return None
+    from .accounts import Accounts
+    from .callers import CallerLogins
+    from .flow import SignInFlow
+    from .tool import LoginTool
+    from .uses import scheme_uses
+
+    uses, tool = scheme_uses(pipeline.tools).values(), None
+    if user_login:
+        accounts = Accounts(uses, store, claims)
+        if not has_callers:
+            raise ValueError(
+                "Each caller can have its own login only on a server that tells callers apart: "
+                "give --callers or --jwks-url. For one person, run `toolnexus-gen login`."
+            )
+        if public_url() is None:
+            raise ValueError(
+                "Callers sign in by a link to this server, so give the address at which people "
+                "reach it: --public-url, or public_url=."
+            )
+        name = unused(API_LOGIN, pipeline.tools)
+        tool = LoginTool(accounts, SignInFlow(accounts, public_url), name)
+    pipeline.access.logins = CallerLogins(pipeline, uses, tool)
+    return tool
+
+
+def _require_signer(tools: ToolSet) -> None:
+    variables = Variables(None)
+    for tool in tools:
+        for schemes in tool.declaration.auth if isinstance(tool, HttpTool) else ():
+            for scheme in schemes:
+                if isinstance(scheme, AwsSigV4) and not variables.has_secret(scheme.env):
+                    return scheme.require_extra()

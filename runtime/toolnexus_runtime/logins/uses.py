@@ -1,0 +1,88 @@
+"""The schemes that a set of tools uses, each with the addresses that it is sent to."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from ..errors import ConfigurationError
+from ..http.auth.issuer import Client
+from ..http.auth.schemes import OAuth2, Scheme
+from ..http.declare import HttpTool
+from ..http.endpoint import parse_address
+from ..http.network import NO_TLS_FILES, TlsFiles
+from ..http.template import RequestTemplate
+from ..tools.tool import Tool
+from ..tools.variables import Variables
+
+
+@dataclass(slots=True)
+class SchemeUse:
+    """`tools` have the scheme among their alternatives, and `scheme` is it for none in particular."""
+
+    scheme: Scheme
+    tools: list[HttpTool] = field(default_factory=list)
+
+    @property
+    def env(self) -> str:
+        return self.scheme.env
+
+    @property
+    def is_for_people(self) -> bool:
+        """Whether the document says where a person signs in."""
+        scheme = self.scheme
+        return isinstance(scheme, OAuth2) and bool(
+            scheme.authorization_url or scheme.device_url or scheme.discovery_url
+        )
+
+    def base_url(self, variables: Variables) -> str:
+        return base_url_of(self.tools[0].declaration, variables)
+
+    def origins(self, variables: Variables) -> list[str]:
+        """The first is that of `base_url`. An address that is not known is left out."""
+        found = [parse_address(self.base_url(variables)).origin]
+        for tool in self.tools:
+            with suppress(ConfigurationError):
+                found.append(parse_address(base_url_of(tool.declaration, variables)).origin)
+        return list(dict.fromkeys(found))
+
+    def tls(self, variables: Variables) -> TlsFiles:
+        base = self.tools[0].declaration.base
+        return base.tls.files(variables) if base and base.tls else NO_TLS_FILES
+
+    def client(self, variables: Variables, grant: str = "authorization_code") -> Client:
+        return Client.of(self.scheme, self.base_url(variables), variables, grant)
+
+
+def scheme_uses(tools: Iterable[Tool]) -> dict[str, SchemeUse]:
+    """By variable, in the order in which the tools prefer them."""
+    uses: dict[str, SchemeUse] = {}
+    for tool in tools:
+        if isinstance(tool, HttpTool):
+            for scheme in tool.declaration.every_scheme:
+                if (use := uses.get(scheme.env)) is None:
+                    plain = replace(scheme, needs=None) if isinstance(scheme, OAuth2) else scheme
+                    use = uses[scheme.env] = SchemeUse(plain)
+                if not use.tools or use.tools[-1] is not tool:
+                    use.tools.append(tool)
+    return uses
+
+
+def base_url_of(declared: RequestTemplate, variables: Variables) -> str:
+    address = parse_address(
+        declared.base.resolve(variables) if declared.base else declared.target[0]
+    )
+    return address.origin + address.path.rstrip("/")
+
+
+def able_to_log_in(uses: Iterable[SchemeUse], variables: Variables) -> list[SchemeUse]:
+    """The schemes that most look as if a person's token were meant for them."""
+    able = [use for use in uses if use.scheme.takes_tokens]
+    for likely in (
+        [use for use in able if use.scheme.has(variables, "CLIENT_ID")],
+        [use for use in able if use.is_for_people],
+        [use for use in able if isinstance(use.scheme, OAuth2)],
+        [use for use in able if use.scheme.place()[1].lower() == "authorization"],
+    ):
+        if likely:
+            return likely
+    return able
