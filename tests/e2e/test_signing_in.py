@@ -63,10 +63,14 @@ def page_at(browser, url):
         yield page
 
 
-def sign_in_at_gitea(page, user):
+def enter_password(page, user):
     page.fill("#user_name", user)
     page.fill("#password", PASSWORD)
     page.get_by_role("button", name="Sign In").click()
+
+
+def sign_in_at_gitea(page, user):
+    enter_password(page, user)
     page.get_by_role("button", name="Authorize Application").click()
 
 
@@ -138,6 +142,13 @@ def test_two_users_of_one_server_see_only_their_own(gitea, package, browser, tmp
         approval_id = bo.invoke("repo_delete", adas_diary).json["approval_id"]
         assert reviewer.decide(approval_id).status == 502
         assert ada.invoke("repo_get", adas_diary).status == 200
+        with page_at(browser, f"{gitea.url}/user/settings/applications") as page:
+            enter_password(page, "ada")
+            grants = page.locator(".flex-item", has_text=redirect_url)
+            grants.get_by_role("button", name="Revoke").click()
+            page.get_by_role("button", name="Yes").click()
+            page.get_by_text("Access revoked successfully").wait_for()
+        assert ada.invoke("user_get_current").problem == (403, "login-required")
         bo.call("api_login", {"action": "disconnect"})
         assert bo.invoke("repo_search").problem == (403, "login-required")
         assert "eyJ" not in server.log and application["client_secret"] not in server.log

@@ -28,11 +28,7 @@ class SchemeUse:
 
     @property
     def is_for_people(self) -> bool:
-        """Whether the document says where a person signs in."""
-        scheme = self.scheme
-        return isinstance(scheme, OAuth2) and bool(
-            scheme.authorization_url or scheme.device_url or scheme.discovery_url
-        )
+        return isinstance(self.scheme, OAuth2) and self.scheme.is_for_people
 
     def base_url(self, variables: Variables) -> str:
         return base_url_of(self.tools[0].declaration, variables)

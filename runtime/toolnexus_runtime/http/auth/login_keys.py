@@ -9,21 +9,23 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
+
+_USUAL_STATE = os.path.expanduser("~/.local/state")
 
 
 def folder() -> str:
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return f"{state}/toolnexus/logins"
+    return f"{os.environ.get('XDG_STATE_HOME') or _USUAL_STATE}/toolnexus/logins"
 
 
 def has_login(env: str, origin: str) -> bool:
-    return os.path.exists(_path(env, origin))
+    # Each call that has no credential asks, and this is the cheapest way to.
+    return os.access(_path(env, origin), os.F_OK)
 
 
 def key_of(env: str, origin: str) -> str | None:
     try:
-        return Path(_path(env, origin)).read_text("ascii")
+        with open(_path(env, origin), encoding="ascii") as file:
+            return file.read()
     except (OSError, UnicodeError):
         return None
 

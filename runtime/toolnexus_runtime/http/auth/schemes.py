@@ -164,6 +164,11 @@ class OAuth2(_Scheme):
         return replace(self, needs=scopes)
 
     @property
+    def is_for_people(self) -> bool:
+        """Whether it says where a person signs in."""
+        return bool(self.authorization_url or self.device_url or self.discovery_url)
+
+    @property
     def takes_tokens(self) -> bool:
         return True
 
@@ -179,7 +184,7 @@ class OAuth2(_Scheme):
             ways.append(f"{env}_USERNAME and {env}_PASSWORD")
         elif self.discovery_url or (self.token_url and (self.scopes or not self.authorization_url)):
             ways.append(f"{env}_CLIENT_ID and {env}_CLIENT_SECRET")
-        if self.authorization_url or self.device_url or self.discovery_url:
+        if self.is_for_people:
             ways.append("run `toolnexus-gen login`")
         return f"{env} (or {', or '.join(ways)})" if ways else env
 
@@ -302,7 +307,12 @@ def choose(
         if all(scheme.is_set(variables) for scheme in schemes):
             return schemes
     for schemes in alternatives:
-        usable = tuple(s for s in schemes if s.has_login(variables, origin) or s.is_set(variables))
+        has_others = len(schemes) > 1
+        usable = tuple(
+            s
+            for s in schemes
+            if s.has_login(variables, origin) or (has_others and s.is_set(variables))
+        )
         # Of schemes that share a place only one can be sent. Google lists its flows like that.
         if usable and {s.place() for s in usable} == {s.place() for s in schemes}:
             return usable
