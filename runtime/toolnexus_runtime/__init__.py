@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from .adapters.mcp_import import import_mcp
 from .errors import PagingError, Refusal
-from .http.auth.schemes import AllOf, ApiKey, Basic, Bearer, OAuth2
+from .http.auth.schemes import AllOf, ApiKey, AwsSigV4, Basic, Bearer, OAuth2, Session
 from .http.declare import HTTP_DEFAULT_TIMEOUT, http_tool
 from .http.endpoint import BaseUrl, Endpoint, Tls
 from .http.paging import Paging
@@ -50,6 +50,7 @@ __all__ = [
     "ApiKey",
     "ApprovalRequest",
     "Attachment",
+    "AwsSigV4",
     "BaseUrl",
     "Basic",
     "Bearer",
@@ -68,6 +69,7 @@ __all__ = [
     "Principal",
     "Refusal",
     "Registry",
+    "Session",
     "Tls",
     "Tool",
     "ToolContext",

@@ -29,8 +29,8 @@ def test_the_exported_names():
             "Budget",
             "Condition",
         ),
-        *("ApiKey", "Bearer", "Basic", "OAuth2", "AllOf"),
         *("Gateway", "Answer", "ApprovalRequest", "Principal", "Refusal"),
+        *("ApiKey", "Bearer", "Basic", "OAuth2", "AwsSigV4", "Session", "AllOf"),
     }
     assert all(hasattr(toolnexus_runtime, name) for name in toolnexus_runtime.__all__)
 

@@ -11,7 +11,7 @@ from ..errors import ArgumentError, CallError, ConfigurationError
 from ..tools.redaction import MASK
 from ..tools.variables import Env, Variables
 from . import styles
-from .auth.schemes import Scheme, basic_authorization, choose
+from .auth.schemes import Scheme, basic_authorization
 from .bodies import encode_body, field_names, form_pairs, has_files
 from .endpoint import URL_SAFE, Address, is_absolute, parse_address
 from .parameters import FORM, Body, Param, essence, is_json
@@ -36,6 +36,7 @@ class Request:
     base_url: str = ""
     schemes: tuple[Scheme, ...] = ()
     secrets: Sequence[str] = field(default=(), repr=False)
+    follows_redirects: bool = True
 
     def set_header(
         self, name: str, value: str, fault: type[CallError] = ConfigurationError
@@ -96,7 +97,7 @@ class _Builder:
             if value is not None:
                 self._place(name, value, _NOTHING_RESERVED)
         address = self._address()
-        request.schemes = choose(declared.auth, self.variables)
+        request.schemes = declared.schemes(self.variables, address.origin)
         for scheme in request.schemes:
             self._add_credential(scheme)
         self._add_body()
@@ -269,6 +270,8 @@ class _Builder:
         if login and not any(name.lower() == "authorization" for name in request.headers):
             request.set_header("Authorization", basic_authorization(login, self.variables))
         for name, template in self.declared.headers.items():
+            if name.lower() == "authorization" and self._awaits_token():
+                continue
             value = self.variables.expand_secrets(template, name) if "${" in template else template
             if name.lower() == "cookie":
                 self.cookies.append(value)
@@ -276,6 +279,11 @@ class _Builder:
                 request.set_header(name, value)
         if self.cookies:
             request.set_header("Cookie", "; ".join(self.cookies))
+
+    def _awaits_token(self) -> bool:
+        """Whether the header's own variable is the credential that has yet to be fetched."""
+        implied = self.declared.header_scheme
+        return implied is not None and implied.env in self.variables.awaited
 
 
 @lru_cache(maxsize=4096)

@@ -15,6 +15,7 @@ from tests.support.serving import environment
 from tests.support.upstream import Reply
 from toolnexus_runtime import ApiKey, Basic, Bearer, OAuth2, ToolContext
 from toolnexus_runtime.http.auth import passwords
+from toolnexus_runtime.testing import MockApi
 
 pytestmark = pytest.mark.anyio
 
@@ -270,3 +271,12 @@ async def test_without_a_folder_to_write_to_refresh_tokens_are_followed_in_memor
     env(REFRESH_TOKEN="first-one")
     assert [await user_of(me(issuer)) for _ in range(3)] == ["ada"] * 3
     assert caplog.text.count("Set TOOLNEXUS_TOKEN_STORE") == 1
+
+
+async def test_no_stored_token_passes_from_one_users_test_to_the_next(issuer):
+    for token in ("first", "second"):
+        with MockApi(variables={"API": "", "API_REFRESH_TOKEN": "always-the-same"}) as api:
+            api.stub("POST /token", {"access_token": token})
+            api.stub("GET /api/me", {})
+            await me(issuer).execute()
+        assert api.requests[-1].headers["Authorization"] == f"Bearer {token}"
