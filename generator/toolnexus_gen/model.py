@@ -24,7 +24,10 @@ class Server:
 
 @dataclass(slots=True)
 class SecurityScheme:
-    """`kind` is "apiKey", "basic", "bearer", "oauth2" or "mutualTLS"."""
+    """`kind` is "apiKey", "basic", "bearer", "oauth2", "aws" or "mutualTLS".
+
+    `token_urls` has that of each OAuth flow, by its grant. `service` is AWS's name for the API.
+    """
 
     name: str
     kind: str
@@ -34,6 +37,11 @@ class SecurityScheme:
     token_url: str | None = None
     refresh_url: str | None = None
     has_client_credentials: bool = False
+    token_urls: dict[str, str] = field(default_factory=dict)
+    authorization_url: str | None = None
+    device_url: str | None = None
+    discovery_url: str | None = None
+    service: str = ""
 
 
 @dataclass(slots=True)

@@ -65,6 +65,29 @@ class Rule(BaseModel):
     always_send_body: Flag | None = None
 
 
+class Login(BaseModel):
+    """The API's own login endpoint. Most keys are those of the runtime's `Session`."""
+
+    model_config = _CLOSED
+
+    operation: str | None = None
+    url: str | None = None
+    scheme: str | None = None
+    fields: dict[str, JsonValue] = {}
+    headers: list[str] = []
+    form: Flag | None = None
+    basic: Flag | None = None
+    token: str | None = None
+    expires_in: str | None = None
+    header: str | None = None
+    query: str | None = None
+    cookie: str | None = None
+    prefix: str | None = None
+    csrf_cookie: str | None = None
+    csrf_header: str | None = None
+    expired: list[Annotated[int, Field(ge=300, le=599)]] = [401]
+
+
 class Options(BaseModel):
     model_config = _CLOSED
 
@@ -82,6 +105,7 @@ class Options(BaseModel):
     spec_headers: list[str] = []
     max_document_bytes: Annotated[int, Field(gt=0)] = MAX_DOCUMENT_BYTES
     max_depth: Annotated[int, Field(gt=0, le=400)] = MAX_DEPTH
+    login: Login | None = None
     tools: dict[str, Rule] = {}
 
     def from_folder(self, folder: Path) -> Self:
@@ -126,7 +150,8 @@ def _explain(model: type[Options], problem: Mapping[str, Any]) -> str:
         return f"unknown repair '{steps[-2]}' in {'.'.join(steps[:-3])}.{hint}"
     if problem["type"] != "extra_forbidden":
         return f"{'.'.join(steps)}: {problem['msg']}."
-    known = (Rule if len(steps) > 1 else model).model_fields
+    table = Login if steps[0] == "login" else Rule
+    known = (table if len(steps) > 1 else model).model_fields
     where = f" in {'.'.join(steps[:-1])}" if len(steps) > 1 else ""
     hint = suggestion(steps[-1], known) or f" The keys are {', '.join(known)}."
     return f"unknown key '{steps[-1]}'{where}.{hint}"

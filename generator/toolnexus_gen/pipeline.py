@@ -19,7 +19,7 @@ from .emit.manifest import MANIFEST_NAME, DamagedManifest, Manifest, file_hash, 
 from .emit.render import render
 from .emit.signatures import in_format_1, signatures
 from .emit.write import turn_at, write_package
-from .options import Confirm, Options, Rule, parse_options
+from .options import Confirm, Login, Options, Rule, parse_options
 from .plan.flags import parse_headers
 from .plan.planner import plan_package
 from .plan.schemas import SchemaGraph
@@ -52,6 +52,7 @@ def generate(
     spec_headers: Sequence[str] | None = None,
     max_document_bytes: int | None = None,
     max_depth: int | None = None,
+    login: Login | Mapping[str, Any] | None = None,
     tools: Mapping[str, Rule | Mapping[str, Any]] | None = None,
     strict: bool = False,
     check: bool = False,
@@ -59,8 +60,8 @@ def generate(
 ) -> Report:
     """Generate a package of tools from the OpenAPI document at `spec`: a file, a URL or "-".
 
-    The keywords are the command line's flags, and `tools` holds toolnexus.toml's rules by
-    selector. With none of them given, a rerun uses those that the package recorded. `check`
+    The keywords are the command line's flags, and `login` and `tools` are toolnexus.toml's
+    tables. With none of them given, a rerun uses those that the package recorded. `check`
     writes nothing: see the report's `up_to_date`. Raises `GenerationError`.
     """
     given = {k: v for k, v in locals().items() if k in Options.model_fields and v is not None}

@@ -146,7 +146,7 @@ def _apis(spec: str | None, output: Path | None, config: Path | None) -> list[Ap
     if spec is None and not entries:
         raise click.UsageError(
             f"Give an OpenAPI document, as in `toolnexus-gen openapi.yaml`, or write a {CONFIG_NAME}. "
-            "The other commands are list, call, serve and approvals."
+            "The other commands are list, call, login, serve and approvals."
         )
     by_output = [api for api in entries if output and api.output and _same(api.output, output)]
     if spec is not None:

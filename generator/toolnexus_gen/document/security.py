@@ -11,16 +11,25 @@ from .values import as_dict, as_list, as_text
 
 HTTP_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
+_GRANTS = {
+    "password": "password",
+    "authorizationCode": "authorization_code",
+    "deviceAuthorization": "device_code",
+}
+
 
 def read_schemes(document: Document, problems: Problems) -> dict[str, SecurityScheme]:
     root = document.root
     components = as_dict(document.follow(root.get("components"), "components"))
     declared = components.get("securitySchemes") or root.get("securityDefinitions")
+    service = as_text(as_dict(root.get("info")).get("x-serviceName"))
     schemes = {}
     for name, node in sorted(as_dict(document.follow(declared, "security schemes")).items()):
         place = f"security scheme {name}"
         fields = swagger2.security_scheme(as_dict(document.follow(node, place)))
-        if scheme := _scheme(name, fields):
+        if _is_aws_signature(fields):
+            schemes[name] = SecurityScheme(name, "aws", service=service)
+        elif scheme := _scheme(name, fields):
             schemes[name] = scheme
         else:
             kind = as_text(fields.get("scheme") or fields.get("type"))
@@ -35,6 +44,11 @@ def read_security(node: Any) -> Security:
         else {as_text(option): []}
         for option in as_list(node)
     ]
+
+
+def _is_aws_signature(fields: dict[str, Any]) -> bool:
+    marks = (fields.get("x-amazon-apigateway-authtype"), fields.get("scheme"))
+    return any(as_text(mark).lower() in ("awssigv4", "awss3", "aws4-hmac-sha256") for mark in marks)
 
 
 def _scheme(name: str, fields: dict[str, Any]) -> SecurityScheme | None:
@@ -64,9 +78,18 @@ def _scheme(name: str, fields: dict[str, Any]) -> SecurityScheme | None:
             token_url=_first(in_order, "tokenUrl"),
             refresh_url=_first(in_order, "refreshUrl"),
             has_client_credentials="clientCredentials" in flows,
+            token_urls={
+                grant: url
+                for flow, grant in _GRANTS.items()
+                if (url := _first([flows.get(flow)], "tokenUrl"))
+            },
+            authorization_url=_first([flows.get("authorizationCode")], "authorizationUrl"),
+            device_url=_first([flows.get("deviceAuthorization")], "deviceAuthorizationUrl"),
+            discovery_url=_first([fields], "openIdConnectUrl")
+            or _first([fields], "oauth2MetadataUrl"),
         )
     return None
 
 
-def _first(flows: list[dict[str, Any]], key: str) -> str | None:
-    return next((url for flow in flows if (url := as_text(flow.get(key)).strip())), None)
+def _first(nodes: list[Any], key: str) -> str | None:
+    return next((url for node in nodes if (url := as_text(as_dict(node).get(key)).strip())), None)

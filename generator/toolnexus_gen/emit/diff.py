@@ -78,6 +78,8 @@ def _tool_changes(before: Signature, after: Signature) -> _Found:
         yield "safety", "url-changed", f"path changed from {old} to {new}"
     if changed("credentials"):
         yield "safety", "credential-changed", f"credential changed {both('credentials')}"
+    elif changed("sign_in"):
+        yield "safety", "credential-changed", "where or for which scopes it signs in changed"
     if changed("headers"):
         yield "safety", "credential-changed", f"headers changed {both('headers')}"
     if changed("effect"):

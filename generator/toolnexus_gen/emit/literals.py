@@ -151,7 +151,8 @@ class Writer:
         if not is_dataclass(value):
             return None
         call = value if isinstance(value, Call) else call_of(value)
-        self.runtime_names.add(call.function)
+        owner, is_method, _ = call.function.partition(".")
+        (self.constants if is_method else self.runtime_names).add(owner)
         entries = [("", argument) for argument in call.arguments]
         return f"{call.function}(", entries + [(f"{k}=", v) for k, v in call.keywords.items()], ")"
 

@@ -13,7 +13,7 @@ from toolnexus_runtime import BaseUrl, Body, Effects, Param
 from toolnexus_runtime.http.parameters import FORM, MULTIPART
 
 from ..plan.bundling import Linked, Named
-from ..plan.declarations import Constant, Declaration, Plan
+from ..plan.declarations import Constant, Declaration, Plan, Scoped
 from ..plan.graphs import post_order
 from .literals import Call, Code, Writer, string
 from .modules import group_into_modules
@@ -156,8 +156,14 @@ def _body(tool: Declaration) -> Body | str | None:
 
 
 def _auth(alternatives: list[tuple[Constant, ...]]) -> Any:
-    options = [one[0] if len(one) == 1 else Call("AllOf", list(one), {}) for one in alternatives]
-    return _one_or_all(options)
+    each = [[*map(_scheme, option)] for option in alternatives]
+    return _one_or_all([one[0] if len(one) == 1 else Call("AllOf", one, {}) for one in each])
+
+
+def _scheme(constant: Constant) -> Constant | Call:
+    if isinstance(constant, Scoped):
+        return Call(f"{constant.name}.needing", [*constant.scopes], {})
+    return constant
 
 
 def _one_or_all(values: list[Any]) -> Any:

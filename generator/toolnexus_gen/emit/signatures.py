@@ -5,12 +5,12 @@ from dataclasses import is_dataclass
 from typing import Any
 from urllib.parse import urljoin
 
-from toolnexus_runtime import BaseUrl, Env, OAuth2, Paging
+from toolnexus_runtime import AwsSigV4, BaseUrl, Env, OAuth2, Paging, Session
 from toolnexus_runtime.http.fingerprint import form_of
 
 from ..document.values import as_dict
 from ..plan.bundling import Linked, Named
-from ..plan.declarations import Constant, Declaration, Plan
+from ..plan.declarations import Constant, Declaration, Plan, Scoped
 from ..plan.graphs import components
 from ..plan.keywords import Schema, types_of
 from ..plan.words import short_hash
@@ -37,6 +37,7 @@ def in_format_1(
         signature = restated[tool.name]
         signature.pop("returns", None)
         signature.pop("reply_headers", None)
+        signature.pop("sign_in", None)
         if isinstance(tool.api_schema.get("$defs"), Linked):
             # Its digests took time that grew with the square of their number, so ours differ.
             old = as_dict(recorded.get(tool.name, {}).get("arguments"))
@@ -65,6 +66,7 @@ def _signature(
         "server": _server(base) or f"${tool.base.name}",
         "route": _route(tool),
         "credentials": " or ".join(credentials),
+        "sign_in": _sign_in(tool, declared),
         "headers": plan.headers and plan.headers.value,
         "confirm": tool.confirm,
         "rules": tool.rules.as_json(),
@@ -126,6 +128,20 @@ def _credential(constant: Constant) -> str:
     if isinstance(scheme, OAuth2):
         text += "".join(f", {url}" for url in (scheme.token_url, scheme.refresh_url) if url)
     return f"{text})"
+
+
+def _sign_in(tool: Declaration, declared: dict[str, Constant]) -> str | None:
+    """A digest of where a password or a person is sent to sign in, and for which scopes."""
+    facts: list[object] = []
+    for constant in (constant for option in tool.auth for constant in option):
+        scheme = declared[constant.name].value
+        if isinstance(scheme, OAuth2):
+            urls = [scheme.discovery_url, scheme.authorization_url, scheme.device_url]
+            needs = constant.scopes if isinstance(constant, Scoped) else scheme.scopes
+            facts += filter(None, [*urls, scheme.token_urls, [*needs]])
+        elif isinstance(scheme, AwsSigV4 | Session):
+            facts.append(call_of(scheme).keywords)
+    return short_hash(repr(facts), 4) if facts else None
 
 
 def _arguments(root: Schema, digests: "_Digests") -> dict[str, str]:

@@ -1,25 +1,29 @@
 """Decide which credentials each tool sends, and keep them out of its arguments."""
 
+import re
 from collections import Counter
 from dataclasses import replace
-from urllib.parse import urlsplit
 
-from toolnexus_runtime import ApiKey, Basic, Bearer, OAuth2
-from toolnexus_runtime.http.auth.schemes import Scheme
+from toolnexus_runtime import ApiKey, AwsSigV4, OAuth2
 from toolnexus_runtime.http.parameters import is_json
 
-from ..document.servers import clean_url
 from ..model import Api, Operation, Security, SecurityScheme
 from ..options import Options
 from ..problems import GenerationError, Problems, suggestion
 from .arguments import Arguments
-from .declarations import Constant, Variable
+from .declarations import Constant, Scoped, Variable
+from .login import LoginEndpoint
+from .schemes import runtime_scheme, variables_of
 from .words import distinct_names, snake_case
 
 Alternatives = list[tuple[Constant, ...]]
 
 _TOKEN_NAMES = ("token", "accesstoken", "apikey")
 _AUTHORIZATION = ("header", "authorization")
+_PART_OF_SIGNATURE = re.compile(
+    "x-amz-(algorithm|content-sha256|credential|date|security-token|signature|signedheaders)",
+    re.IGNORECASE,
+)
 
 
 class Credentials:
@@ -30,9 +34,20 @@ class Credentials:
         self._problems = problems
         self._suffixes = distinct_names({name: _suffix(name) for name in api.schemes})
         self._used: dict[str, Constant] = {}
+        self._schemes: dict[str, SecurityScheme] = {}
+        self._session: Alternatives = []
         self._scopes: dict[str, set[str]] = {}
         self._secret_arguments = set(options.credentials)
         self.notes: list[str] = []
+
+    def sign_in_at(self, endpoint: LoginEndpoint) -> None:
+        """Its session takes the place of a scheme of the document, or else goes with every call."""
+        scheme = endpoint.scheme_among(self._api.schemes)
+        suffixes = self._suffixes.values()
+        own = "LOGIN_SESSION" if "LOGIN" in suffixes else "LOGIN"
+        name = f"AUTH_{self._suffixes[scheme.name] if scheme else own}"
+        self._used[name] = Constant(name, endpoint.session(f"{self._prefix}_{name}", scheme))
+        self._session = [] if scheme else [(self._used[name],)]
 
     def find_secret_arguments(self, everything: list[Arguments]) -> None:
         """Take a token that most operations carry for a credential, though no scheme says so."""
@@ -64,8 +79,12 @@ class Credentials:
 
     def take(self, operation: Operation, arguments: Arguments) -> Alternatives:
         """The operation's alternatives. The arguments that are credentials are removed."""
-        alternatives = self._alternatives(operation.security, operation.key)
+        alternatives = [*self._session, *self._alternatives(operation.security, operation.key)]
+        is_signed = any(isinstance(c.value, AwsSigV4) for option in alternatives for c in option)
         for argument in list(arguments):
+            if is_signed and _PART_OF_SIGNATURE.fullmatch(argument.wire_name):
+                arguments.remove(argument)
+                continue
             credential = self._credential_at(argument.location, argument.wire_name, alternatives)
             if argument.location == "body" and not is_json(arguments.media_type):
                 credential = credential or self._query_key_as_field(argument.wire_name)
@@ -81,36 +100,72 @@ class Credentials:
         """What the document asks of every operation, if the tools use all of it."""
         names = [name for option in self._api.security for name in option]
         if all(f"AUTH_{self._suffixes.get(name)}" in self._used for name in names):
-            return self._alternatives(self._api.security, "security")
+            usual = self._alternatives(self._api.security, "security")
+            return self.settled([*self._session, *usual])
         return []
 
+    def settled(self, alternatives: Alternatives) -> Alternatives:
+        """Once all operations are taken: scopes stay only where they are not the usual ones."""
+
+        def plain(constant: Constant) -> Constant:
+            if not isinstance(constant, Scoped):
+                return constant
+            scheme = self._schemes[constant.name]
+            is_asked_for_all = scheme.has_client_credentials or "password" in scheme.token_urls
+            usual = self._scopes[constant.name] if is_asked_for_all else set()
+            fetches = is_asked_for_all or scheme.discovery_url
+            return (
+                constant if fetches and usual != {*constant.scopes} else self._used[constant.name]
+            )
+
+        return [tuple(map(plain, option)) for option in alternatives]
+
     def constants(self) -> list[Constant]:
-        return [
-            Constant(name, replace(constant.value, scopes=sorted(self._scopes[name])))
-            if self._scopes.get(name)
-            else constant
-            for name, constant in sorted(self._used.items())
-        ]
+        return [self._with_scopes(constant) for _, constant in sorted(self._used.items())]
 
     def variables(self) -> list[Variable]:
-        schemes = {constant.value.env: constant.value for constant in self.constants()}
-        return [Variable(name, _purpose(scheme)) for name, scheme in schemes.items()]
+        variables: dict[str, Variable] = {}
+        readers: dict[str, str] = {}
+        for constant in self.constants():
+            scheme, env = self._schemes.get(constant.name), constant.value.env
+            is_for_clients = scheme is not None and scheme.has_client_credentials
+            for variable in variables_of(constant.value, is_for_clients):
+                variables[variable.name] = variable
+                if readers.setdefault(variable.name, env) != env:
+                    kind = "Two security schemes read one variable; rename one with an overlay"
+                    self._problems.warn(kind, "security schemes", variable.name)
+        return list(variables.values())
+
+    def _with_scopes(self, constant: Constant) -> Constant:
+        if not (scopes := sorted(self._scopes.get(constant.name, ()))):
+            return constant
+        if self._schemes[constant.name].has_client_credentials:
+            return Constant(constant.name, replace(constant.value, scopes=scopes))
+        return Constant(constant.name, replace(constant.value, login_scopes=scopes))
 
     def _alternatives(self, security: Security, place: str) -> Alternatives:
-        alternatives = []
+        # Of the ways that differ only in their scopes, the one that needs the fewest.
+        ways: dict[tuple[Constant, ...], dict[Constant, list[str]]] = {}
         for option in security:
-            together = []
+            together = {}
             for name, scopes in option.items():
                 scheme = self._api.schemes.get(name)
                 if scheme is None:
                     self._problems.warn("Security scheme is not usable; use --header", place, name)
                 elif scheme.kind != "mutualTLS":
-                    together.append(self._declared(scheme))
-                    if scheme.has_client_credentials:
-                        self._scopes.setdefault(together[-1].name, set()).update(scopes)
+                    together[constant := self._declared(scheme)] = scopes
+                    if scheme.has_client_credentials and isinstance(constant.value, OAuth2):
+                        self._scopes.setdefault(constant.name, set()).update(scopes)
             if together:
-                alternatives.append(tuple(together))
-        return list(dict.fromkeys(alternatives))
+                known = ways.get(key := tuple(together), together)
+                ways[key] = min(known, together, key=lambda way: sum(map(len, way.values())))
+        return [tuple(self._scoped(*pair) for pair in way.items()) for way in ways.values()]
+
+    def _scoped(self, constant: Constant, scopes: list[str]) -> Constant:
+        if not isinstance(constant.value, OAuth2):
+            return constant
+        self._scopes.setdefault(constant.name, set()).update(scopes)
+        return Scoped(constant.name, constant.value, tuple(sorted(set(scopes))))
 
     def _scheme_at(self, location: str, name: str) -> SecurityScheme | None:
         def fits(scheme: SecurityScheme) -> bool:
@@ -150,48 +205,11 @@ class Credentials:
     def _declared(self, scheme: SecurityScheme) -> Constant:
         name = f"AUTH_{self._suffixes[scheme.name]}"
         if name not in self._used:
-            self._used[name] = Constant(
-                name, self._runtime_scheme(scheme, f"{self._prefix}_{name}")
-            )
+            env = f"{self._prefix}_{name}"
+            self._used[name] = Constant(name, runtime_scheme(scheme, env, self._api.server))
+            self._schemes[name] = scheme
         return self._used[name]
-
-    def _runtime_scheme(self, scheme: SecurityScheme, env: str) -> Scheme:
-        if scheme.kind == "apiKey":
-            return ApiKey(env, **{scheme.location: scheme.parameter})
-        if scheme.kind == "basic":
-            return Basic(env)
-        if scheme.kind == "bearer":
-            return Bearer(env, scheme=scheme.prefix)
-        token_url, refresh_url = map(self._token_url, (scheme.token_url, scheme.refresh_url))
-        return OAuth2(
-            env, token_url=token_url, refresh_url=None if refresh_url == token_url else refresh_url
-        )
-
-    def _token_url(self, url: str | None) -> str | None:
-        """On the API's own origin it is made relative, so that it moves with the base URL."""
-        if not url or "//" not in url:
-            return url
-        if not (cleaned := clean_url(url)):
-            return None
-        cleaned += "/" if url.endswith("/") else ""
-        parts = urlsplit(cleaned)
-        if parts[:2] == urlsplit(self._api.server.url or "")[:2]:
-            return "/" + parts._replace(scheme="", netloc="").geturl().lstrip("/")
-        return cleaned
 
 
 def _suffix(name: str) -> str:
     return snake_case(name).upper()[:40].rstrip("_") or "KEY"
-
-
-def _purpose(scheme: Scheme) -> str:
-    if isinstance(scheme, Basic):
-        return "user:password"
-    if isinstance(scheme, OAuth2):
-        if not scheme.token_url:
-            return "an access token"
-        return "an access token; or add _CLIENT_ID and _CLIENT_SECRET to the name to fetch one"
-    if isinstance(scheme, Bearer):
-        return f"a token, sent after '{scheme.scheme}'"
-    location, name = scheme.place()
-    return f"sent verbatim as '{name}' in the {location}"

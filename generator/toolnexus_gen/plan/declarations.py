@@ -18,6 +18,13 @@ class Constant:
 
 
 @dataclass(frozen=True, slots=True)
+class Scoped(Constant):
+    """An OAuth scheme's constant, as a tool that needs just these scopes uses it."""
+
+    scopes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Variable:
     """An environment variable that the package reads."""
 

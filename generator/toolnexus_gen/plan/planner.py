@@ -24,6 +24,7 @@ from .effects import EFFECTS, Conduct, conduct_of, needs_approval
 from .flags import check_base_url, parse_headers
 from .hosts import HostSchemas
 from .keywords import Schema
+from .login import LoginEndpoint, login_tool_notes
 from .names import LONGEST_NAME, Kept, assign_names
 from .replies.describe import Replies
 from .replies.positions import positions_of
@@ -67,6 +68,10 @@ def plan_package(
         for candidate in candidates
     }
     credentials = Credentials(api, prefix, options, problems)
+    if options.login:
+        endpoint = LoginEndpoint(options.login, api, candidates, everything)
+        credentials.sign_in_at(endpoint)
+        chosen = [candidate for candidate in chosen if candidate is not endpoint.candidate]
     credentials.find_secret_arguments(list(everything.values()))
     addresses = Addresses(api, (candidate.operation for candidate in chosen), prefix, base_url)
     pins = Pins(graph)
@@ -84,7 +89,9 @@ def plan_package(
     tools = []
     for (candidate, arguments, unpinned, auth), schema in zip(prepared, schemas, strict=True):
         conduct = conduct_of(candidate.operation, arguments, deletions)
-        tool = _declare(candidate, arguments, schema, conduct, auth, addresses, options)
+        tool = _declare(
+            candidate, arguments, schema, conduct, credentials.settled(auth), addresses, options
+        )
         tool.input_schema = for_hosts.of(schema, arguments)
         tool.module = kept[tool.key].module if tool.key in kept else None
         positions = positions_of(unpinned, graph) if _may_page(candidate, conduct) else None
@@ -116,6 +123,7 @@ def plan_package(
             *dialects.notes(options.tools),
             *credentials.notes,
             *([_NO_CREDENTIAL] if tools and not headers and not credentials.constants() else []),
+            *([] if options.login else login_tool_notes(chosen, api)),
             *pins.notes(options),
             *rule_notes,
             *_base_path_note(addresses.main.written, base_url),
