@@ -20,6 +20,7 @@ class ServerOptions(TypedDict, total=False):
     client_approval: bool
     store_results: bool
     scripts: bool
+    user_login: bool
     public_url: str | None
     notify: str | Iterable[str] | None
     notify_secret: str | None

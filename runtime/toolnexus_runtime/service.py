@@ -20,6 +20,7 @@ from .gateway.pipeline import Pipeline
 from .gateway.presenter import Presenter
 from .gateway.principal import LOCAL_CALLER, Principal
 from .gateway.startup import check_tools, default_store
+from .logins.startup import set_up_logins
 from .options import ServerOptions, checked, made_from, public_url_of
 from .results.stored import StoredResults
 from .storage import open_store
@@ -79,6 +80,17 @@ class Service:
         self._closers: list[Callable[[], Awaitable[None]]] = []
         if has_scripts:
             self._add_scripts()
+        self.login = set_up_logins(
+            pipeline,
+            self.store,
+            self.claims,
+            lambda: self.public_url,
+            user_login=options.get("user_login", False),
+            has_callers=lookup is not None,
+        )
+        if self.login:
+            self._add_builtin(self.login)
+            self._sweeps += [self.login.accounts.vault.sweep, self.login.flow.steps.sweep]
         self._notifier = self._notifier_for(options, rest)
         self.store_faults = self._check_stores()
 

@@ -6,7 +6,7 @@ import click
 
 from ..terminal import write_utf8
 
-_COMMANDS = ("generate", "list", "call", "serve", "approvals")
+_COMMANDS = ("generate", "list", "call", "login", "logout", "serve", "approvals")
 
 
 class _Commands(click.Group):

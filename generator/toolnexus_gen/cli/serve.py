@@ -84,6 +84,10 @@ def _limit_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--jwt-audience", metavar="TEXT", help="The audience that a JWT must name.")
 @click.option("--jwt-resource", metavar="URL", help="This server's MCP URL. Default: the audience.")
 @click.option("--jwt-scope", metavar="SCOPE", multiple=True, help="A scope that a JWT must have.")
+@click.option("--user-login", is_flag=True, help="Each caller signs in to the API as itself.")
+@click.option(
+    "--allow-origin", metavar="URL", multiple=True, help="The origin of a web page that may call."
+)
 @click.option("--client-approval", is_flag=True, help="Let a host's user approve, in an MCP form.")
 @click.option("--search", is_flag=True, help="List three tools that find and call the rest.")
 @click.option(
@@ -121,6 +125,7 @@ def command(
     hosted: bool,
     store: str | None,
     callers: Path | None,
+    allow_origin: tuple[str, ...],
     **options: Any,
 ) -> None:
     """Serve the tools in each DIR (a folder, or module:attribute).
@@ -134,7 +139,9 @@ def command(
     which TOOLNEXUS_NOTIFY_SECRET signs, or Apprise URLs.
     """
     oauth = _take_oauth(options)
-    if stdio and (port is not None or host or public_host or workers or callers or oauth):
+    if stdio and (
+        port is not None or host or public_host or workers or callers or oauth or allow_origin
+    ):
         raise click.UsageError(
             "--stdio has no address, workers or tokens. Leave those options out."
         )
@@ -152,6 +159,7 @@ def command(
         public_hosts=public_host,
         callers=callers,
         jwt=oauth,
+        origins=allow_origin,
         options=cast(ServerOptions, options),
     )
     # Starting up allocates much and frees little, so collecting would only slow it.
@@ -202,6 +210,8 @@ def _serve_http(config: ServeConfig, targets: tuple[str, ...], workers: int) -> 
                 app.service.public_url = config.own_url  # With --port 0 it is known only now.
             review = f"{app.service.public_url or url}/review"
             lines = [f"REST:      {url}/tools", f"Review:    {review}"]
+        if app.service.login:
+            lines += [f"Redirect:  {url}" for url in app.service.login.flow.redirect_urls()]
         if hosts := ", ".join(config.public_hosts):
             lines.append(f"Answers only to the Host {hosts}. Put TLS in front.")
         _announce(config, targets, app.service, f"at {url}/mcp", lines)

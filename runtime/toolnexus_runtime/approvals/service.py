@@ -163,7 +163,7 @@ class ApprovalService:
         if approval.script and self._serving and edited is None:
             caller = await self._caller_of(approval)
             await self._scripts(approval).check(approval, caller)
-            if approval.surface == "rest":
+            if await self._runs_at_once(approval, caller):
                 run = self._run_of(approval, caller)
                 if ran := await self._scripts(approval).go_on(approval, decision, run):
                     return ran
@@ -174,13 +174,18 @@ class ApprovalService:
                 decision = replace(decision, edit=self._edit(run, tool, context, edited))
             else:
                 self._pipeline.judge(run, tool)
-            if self._serving and approval.surface == "rest":
+            if self._serving and await self._runs_at_once(approval, run.principal):
                 if ran := await self._run(approval, decision, run, tool, context):
                     return ran
                 raise not_pending(await self._get(approval.id))
         # The span that the server gave it, which a terminal has no other way to know.
         expiry = time.time() + approval.deadline - approval.created_at
         return await self._settle(approval, "approved", decision, expiry)
+
+    async def _runs_at_once(self, approval: Approval, caller: Principal) -> bool:
+        """Without its caller's login to the API, a call waits for that caller to come back."""
+        access = self._pipeline.access
+        return approval.surface == "rest" and await access.is_signed_in(caller, _tools_of(approval))
 
     async def _settle(
         self, approval: Approval, status: str, decision: Decision, deadline: float
@@ -192,6 +197,8 @@ class ApprovalService:
 
     async def _proceed(self, approval: Approval, call: Call) -> Outcome:
         """Act on an approval for its caller, who has come back with `call`."""
+        if approval.status == "approved" and (logins := self._pipeline.access.logins):
+            await logins.require(call, _tools_of(approval))
         if approval.script and approval.decision and approval.status != "expired":
             run = self._run_of(approval, call.principal, call)
             outcome = await self._scripts(approval).go_on(approval, approval.decision, run)
@@ -304,6 +311,10 @@ def is_unchanged(tool: Tool, arguments: Arguments, context: ToolContext, fingerp
         return tool.has_fingerprint(fingerprint, arguments, context)
     except CallError:
         return False
+
+
+def _tools_of(approval: Approval) -> list[str]:
+    return [one.tool for one in approval.script.gathered] if approval.script else [approval.tool]
 
 
 def _continues(call: Call, tool: Tool, context: ToolContext, earlier: Approval) -> bool:

@@ -21,8 +21,17 @@ class Executor:
 
     async def run(self, call: Call, tool: Tool, context: ToolContext) -> ToolResult:
         """Raises `Refusal`, and has then done nothing, if a budget does not allow the call."""
-        if not call.verdict.charges:
-            return await self._execute(call, tool, context)
+        run = self._execute_and_pay if call.verdict.charges else self._execute
+        result = await run(call, tool, context)
+        if (
+            result.error_kind == "login-required"
+            and self._gateway.access.logins
+            and not result.sent
+        ):
+            await self._gateway.access.logins.refuse(call, result.output)
+        return result
+
+    async def _execute_and_pay(self, call: Call, tool: Tool, context: ToolContext) -> ToolResult:
         receipts = await self._budgets.spend(call)
         result = await self._execute(call, tool, context)
         if result.declined or not result.sent:

@@ -12,6 +12,7 @@ from ..tools.result import ToolResult
 from ..tools.selectors import SelectorError
 from ..tools.tool import Arguments, Tool
 from ..tools.toolset import ToolSet
+from .access import Access
 from .call import LIBRARY, Call, Outcome
 from .limits import Limits
 
@@ -21,6 +22,7 @@ DEEPEST = 8
 class Invoker(Protocol):
     tools: ToolSet
     limits: Limits
+    access: Access
 
     async def invoke(self, call: Call) -> Outcome: ...
 

@@ -60,7 +60,7 @@ class _Unhurried:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self.tools = pipeline.tools
+        self.tools, self.access = pipeline.tools, pipeline.access
 
     async def invoke(self, call: Call) -> Outcome:
         return await self._pipeline.invoke(call)

@@ -149,6 +149,8 @@ class Pipeline:
 
     async def _carry_out(self, call: Call, tool: Tool) -> Outcome:
         context, verdict = call.context or await self.access.context(call.principal), call.verdict
+        if self.access.logins and (verdict.action == "ask" or call.max_pages is not None):
+            await self.access.logins.require(call, [tool.name])
         if verdict.action == "allow" or call.is_approved or tool.name in call.covered:
             # An approval is for one request, so only an allowed call goes on to further pages.
             if call.max_pages is not None and verdict.action == "allow":

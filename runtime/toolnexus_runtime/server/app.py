@@ -48,14 +48,23 @@ class App:
         self._oauth = auth.verifier if auth and isinstance(auth.verifier, JwtVerifier) else None
         self._lifespan_handler = Router(lifespan=self.lifespan)
         self._background: asyncio.Task[None] | None = None
+        self._answer_pages = hosts.with_cors(self._answer)
+        self._login = None
+        if service.login and auth:
+            from .login_pages import LoginPages
+
+            self._login = LoginPages(service.login.flow, auth)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._lifespan_handler(scope, receive, send)
+        await self._answer_pages(scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             handler = await self._handler_for(scope)
         except Refusal as refusal:
-            handler = self._refuse(refusal)
+            handler = self._refuse(refusal, scope)
         await handler(scope, receive, send)
 
     @asynccontextmanager
@@ -84,6 +93,8 @@ class App:
             self._hosts.check_origin(scope)
         if is_read and (public := self._public_page(path)):
             return public
+        if self._login and (page := await self._login.answer(scope, path)):
+            return page
         scope[PRINCIPAL] = await self._identify(scope)
         await self._start()
         if is_mcp:
@@ -109,13 +120,15 @@ class App:
             raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
         return principal
 
-    def _refuse(self, refusal: Refusal) -> Response:
+    def _refuse(self, refusal: Refusal, scope: Scope) -> Response:
         response = problem_of(refusal)
         if refusal.kind == "unauthorized" or "scope" in refusal.facts:
             error = "insufficient_scope" if "scope" in refusal.facts else refusal.facts.get("error")
             challenge = {"realm": "toolnexus", "error": error}
             if self._oauth:
-                challenge["resource_metadata"] = self._oauth.metadata_url
+                challenge["resource_metadata"] = self._oauth.metadata_url_under(
+                    scope.get("root_path", "")
+                )
                 challenge["scope"] = " ".join(self._oauth.scopes)
             pairs = (f'{name}="{value}"' for name, value in challenge.items() if value)
             response.headers["WWW-Authenticate"] = f"Bearer {', '.join(pairs)}"

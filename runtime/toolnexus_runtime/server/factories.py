@@ -19,6 +19,7 @@ def create_app(
     authenticate: BearerAuth | None = None,
     host: str = "127.0.0.1",
     allowed_hosts: Iterable[str] | None = None,
+    allowed_origins: Iterable[str] = (),
     mcp_options: Mapping[str, Any] | None = None,
     rest: bool = True,
     **options: Unpack[ServerOptions],
@@ -28,6 +29,7 @@ def create_app(
     authenticate: from `bearer_auth`. Without it, only programs on this machine are answered.
     host: the address that you will bind. A public one needs `authenticate` and `allowed_hosts`.
     allowed_hosts: the server's names, or `["*"]`. Any other Host header gets 421.
+    allowed_origins: those of the web pages that may call it, such as https://chat.example.com.
     mcp_options: keywords for the SDK's session manager, and its `transport_security`.
     """
     from .mcp.endpoint import McpEndpoint
@@ -38,7 +40,7 @@ def create_app(
     if allowed_hosts is None:
         # A page that rebinds its name to this address still has no token.
         allowed_hosts = [ANY_HOST] if authenticate else LOCAL_NAMES
-    hosts = AllowedHosts(allowed_hosts)
+    hosts = AllowedHosts(allowed_hosts, allowed_origins)
     lookup = authenticate.current if authenticate else None
     service = Service(tools, options, rest=rest, lookup=lookup)
     check_callers(tools, authenticate.callers.values() if authenticate else ())

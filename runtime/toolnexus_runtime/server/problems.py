@@ -13,6 +13,7 @@ STATUS_OF_KIND = {
     "approval-denied": 403,
     "approval-required": 403,
     "policy-denied": 403,
+    "login-required": 403,
     "not-found": 404,
     "tool-not-found": 404,
     "approval-not-found": 404,

@@ -1,6 +1,7 @@
 """An API that is made of stubs, and that takes every request of this process while it is open."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from contextvars import ContextVar
@@ -15,6 +16,7 @@ from multidict import CIMultiDict
 from ..errors import CallError
 from ..gateway.principal import LOCAL_CALLER, Principal
 from ..http.auth import tokens
+from ..http.auth.stored import STORE_VARIABLE
 from ..http.client import CallLimits, Response, TransportError, standing_in
 from ..http.declare import HttpTool
 from ..http.request import Request
@@ -119,6 +121,8 @@ class MockApi:
             stack.enter_context(patch.object(HttpTool, "preview", preview))
             # No access token comes into a test from outside, or outlives it.
             stack.enter_context(patch.dict(tokens._sources, clear=True))
+            folder = stack.enter_context(TemporaryDirectory())
+            stack.enter_context(patch.dict(os.environ, {STORE_VARIABLE: f"{folder}/tokens"}))
             self._opened = stack.pop_all()
         return self
 

@@ -4,11 +4,12 @@ import json
 from collections.abc import Mapping
 
 from ..errors import ConfigurationError
-from ..http.auth.schemes import OAuth2
 from ..http.template import RequestTemplate
 from ..tools.variables import REFERENCE, Env, Variables
 
 BASE_URL = "https://api.test"
+
+_SIGN_IN_SETTINGS = ("TOKEN_URL", "ISSUER", "SCOPES", "AUDIENCE", "RESOURCE", "CLIENT_AUTH")
 
 
 def variables_for(
@@ -36,9 +37,8 @@ def _settings(declared: RequestTemplate) -> dict[str, str]:
         if isinstance(pinned, Env):
             text = _placeholder(pinned.name)
             values[pinned.name] = json.dumps(text) if pinned.json else text
-    for scheme in (scheme for schemes in declared.auth for scheme in schemes):
-        if isinstance(scheme, OAuth2):
-            values |= {f"{scheme.env}_TOKEN_URL": "", f"{scheme.env}_SCOPES": ""}
+    for scheme in declared.every_scheme:
+        values |= {f"{scheme.env}_{ending}": "" for ending in _SIGN_IN_SETTINGS}
     return values
 
 

@@ -66,6 +66,10 @@ class _Request(_Closed):
     params: _Params = field(default_factory=_Params)
 
 
+def _opens_links(params: _Params) -> bool:
+    return params.meta.capabilities is not UNSET and "url" in params.meta.capabilities.elicitation
+
+
 class DirectPath:
     def __init__(self, handlers: Handlers) -> None:
         self._handlers = handlers
@@ -111,6 +115,7 @@ class DirectPath:
             or b"mcp-session-id" in headers
             or is_call != bool(params.name)
             or (is_call and self._handlers.service.client_approval)
+            or (is_call and self._handlers.service.login and _opens_links(params))
         ):
             return False
         if version != _MODERN:

@@ -18,7 +18,7 @@ def of_refusal(refusal: Refusal) -> Result:
     meta = {META + "error_kind": refusal.kind}
     if "approval_id" in refusal.facts:
         meta[META + "approval_id"] = refusal.facts["approval_id"]
-    for fact in refusal.facts.keys() & {"rule", "retry_after"}:
+    for fact in refusal.facts.keys() & {"rule", "retry_after", "login_url"}:
         meta[OWN_META + fact] = refusal.facts[fact]
     return _result([_text(str(refusal))], True, meta)
 

@@ -14,6 +14,7 @@ from ...gateway.principal import LOCAL_CALLER, Principal
 from ..wire import PRINCIPAL, while_connected
 from .client_approval import invoke_and_ask
 from .handlers import BUSY, LIST_TTL_MS, Handlers, RpcError, server_info
+from .login_prompts import with_login
 from .results import Result
 
 Context = ServerRequestContext[Any, Any]
@@ -30,17 +31,20 @@ def sdk_server(handlers: Handlers) -> Server[Any]:
 
     async def call_tool(ctx: Context, params: CallToolRequestParams) -> Result:
         def invoke(call: Call) -> Awaitable[Outcome | Result]:
-            work: Awaitable[Outcome | Result] = (
+            return (
                 invoke_and_ask(service, ctx, params, call)
                 if service.client_approval
                 else service.pipeline.invoke(call)
             )
+
+        def attended(call: Call) -> Awaitable[Outcome | Result]:
+            work = with_login(service, ctx, params, call, invoke) if service.login else invoke(call)
             return while_connected(ctx.request.receive, work) if ctx.request else work
 
         call = handlers.new_call(params.name, params.arguments, params.meta or {}, _caller(ctx))
         call.resumes = params.request_state or call.resumes
         try:
-            return await handlers.answer(call, invoke)
+            return await handlers.answer(call, attended)
         except RpcError as error:
             raise _for_sdk(ctx, error) from None
 

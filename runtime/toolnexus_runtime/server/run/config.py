@@ -39,6 +39,7 @@ class ServeConfig:
     callers: Path | None
     jwt: dict[str, Any]
     options: ServerOptions
+    origins: tuple[str, ...] = ()
 
     @property
     def host_in_url(self) -> str:
@@ -77,6 +78,7 @@ class ServeConfig:
             authenticate=auth,
             host=self.host,
             allowed_hosts=self.public_hosts or own_names,
+            allowed_origins=self.origins,
             rest=auth is not None,
             **options,
         )
