@@ -6,14 +6,18 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from ..capacity import slices
+from ..capacity.offload import offload, work_on
 from ..errors import Refusal
 from ..gateway.call import Call, Outcome
 from ..gateway.limits import Limits
-from ..results.serialise import result_from_data, result_to_data
+from ..results.serialise import outcome_from_json, outcome_to_json
 from ..storage.claims import Claims
 from ..storage.store import Store
 from ..storage.sweeping import sweep
 from .service import ApprovalService
+
+_sorted = json.JSONEncoder(sort_keys=True).encode
 
 
 class IdempotencyKeys:
@@ -26,15 +30,14 @@ class IdempotencyKeys:
         self._approvals = approvals
 
     async def once(self, call: Call, carry_out: Callable[[], Awaitable[Outcome]]) -> Outcome:
-        key = _Key(self._store, call, self._oldest())
+        key = await offload(work_on(call.arguments), _Key, self._store, call, self._oldest())
         if outcome := await self._claims.once(key, carry_out, call.slot):
             return outcome
         stored = await key.first_answer()
         if "approval_id" in stored:
             return await self._approvals.resume(call, stored["approval_id"])
-        result = result_from_data(stored["result"])
         ids = stored["run_id"], stored["call_id"]
-        return Outcome(call.tool, *ids, result, call.select, cached=True)
+        return Outcome(call.tool, *ids, stored["result"], call.select, cached=True)
 
     async def sweep(self) -> None:
         await sweep(self._store, "toolnexus_keys", self._oldest())
@@ -74,15 +77,15 @@ class _Key:
     async def finish(self, value: Outcome) -> None:
         stored: dict[str, Any] = {"run_id": value.run_id, "call_id": value.call_id}
         if value.approval_id is not None:
-            stored["approval_id"] = value.approval_id
+            text = await outcome_to_json({**stored, "approval_id": value.approval_id}, None)
         elif value.result is not None and value.result.sent:
-            stored["result"] = result_to_data(value.result)
+            text = await outcome_to_json(stored, value.result)
         else:
             # Nothing happened, so a retry with this key should run.
             return await self.release()
         await self._store.execute(
             "UPDATE toolnexus_keys SET deadline = ?, outcome = ? WHERE id = ?",
-            *(time.time(), json.dumps(stored, default=str), self._id),
+            *(time.time(), text, self._id),
         )
 
     async def release(self) -> None:
@@ -100,8 +103,7 @@ class _Key:
             message = "This Idempotency-Key was used for another tool or other arguments."
             raise Refusal("idempotency-key-reused", message)
         if outcome is not None:
-            stored: dict[str, Any] = json.loads(outcome)
-            return stored
+            return await outcome_from_json(outcome)
         if deadline is None or deadline > time.time():
             message = "The first request with this Idempotency-Key is still running."
             raise Refusal("request-in-progress", message)
@@ -113,4 +115,4 @@ class _Key:
 
 
 def _digest(*facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(slices.dumps(facts, _sorted, sort_keys=True).encode()).hexdigest()

@@ -1,7 +1,7 @@
 """JSON that is kept as ASCII text, and worked on in slices.
 
-Parsing 8 MB of arguments can hold the interpreter, and so the event loop, for most of a second,
-in whichever thread it is done. Listing, searching and showing a call therefore never parse them.
+Parsing 8 MB of arguments can take most of a second. Listing, searching and showing a call therefore
+never parse them.
 """
 
 import codecs
@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Raw
+
+from ..capacity import slices
 
 _SLICE_BYTES = 256 * 1024
 
@@ -25,11 +27,11 @@ class Quoted:
 
 
 def raw(value: object) -> Raw:
-    return value if isinstance(value, Raw) else Raw(json.dumps(value).encode())
+    return value if isinstance(value, Raw) else Raw(slices.dumps(value).encode())
 
 
 def parsed(text: Raw) -> Any:
-    return json.loads(bytes(text))
+    return slices.loads(str(text, "utf-8"))
 
 
 def chunks(value: object, margin: bytes = b"") -> Iterator[bytes]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
 from msgspec import Raw
 
 from ..gateway.call import Charge
+from ..gateway.policy import ALWAYS
 from ..gateway.principal import Principal
 from ..tools.result import ToolResult
 from .raw_json import parsed, raw
@@ -31,12 +31,20 @@ class Proposal:
         self.arguments_json = raw(arguments)
         self.request_json = raw(request)
         self.fingerprint = fingerprint
+        # Not `cached_property`: in Python 3.11 all instances wait on one lock.
+        self._arguments: dict[str, Any] | None = None
 
-    @cached_property
+    @property
+    def size(self) -> int:
+        return len(self.arguments_json) + len(self.request_json)
+
+    @property
     def arguments(self) -> dict[str, Any]:
-        return cast("dict[str, Any]", parsed(self.arguments_json))
+        if self._arguments is None:
+            self._arguments = parsed(self.arguments_json)
+        return self._arguments
 
-    @cached_property
+    @property
     def request(self) -> str:
         return cast("str", parsed(self.request_json))
 
@@ -107,6 +115,19 @@ class Approval:
     def proposal(self) -> Proposal:
         """What runs if it is approved."""
         return self.decision.edit if self.decision and self.decision.edit else self.asked
+
+    @property
+    def size(self) -> int:
+        """About the bytes of all that may be large in it."""
+        gathered = (one.proposal for one in self.script.gathered) if self.script else ()
+        proposals = {self.asked, self.proposal, *gathered}
+        return sum(one.size for one in proposals) + (self.result.size if self.result else 0)
+
+    @property
+    def why_it_asks(self) -> str | None:
+        if self.rule in (None, ALWAYS):
+            return self.message
+        return f"The rule is `{self.rule}`. {self.message or ''}".strip()
 
     @property
     def expires_at(self) -> float | None:

@@ -3,13 +3,13 @@
 Arguments and requests stand on lines of their own in its JSON, to be found without parsing them.
 """
 
-import json
 from collections.abc import Sized
 from dataclasses import fields
 from typing import Any
 
 from msgspec import Raw
 
+from ..capacity import slices
 from ..gateway.call import Charge
 from ..gateway.principal import Principal
 from ..results.serialise import result_from_data
@@ -61,7 +61,7 @@ def read_approval(
     facts, parts = _decoded(parked)
     facts |= {"asked": _proposal(facts["asked"], parts), "caller": Principal(**facts["caller"])}
     facts |= {"charges": _charges(facts), "script": _script(facts.get("script"), parts)}
-    result = _result(json.loads(result)) if result else None
+    result = _result(slices.loads(result)) if result else None
     return Approval(
         id=approval_id,
         status=status,

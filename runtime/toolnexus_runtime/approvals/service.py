@@ -11,6 +11,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Protocol
 
+from ..capacity import slices
+from ..capacity.holds import HOLD, SMALL_BYTES, parsed_size
+from ..capacity.offload import WORK_FOR_ARGUMENTS, offload, work_on
 from ..errors import CallError, Refusal
 from ..gateway.call import Call, Outcome
 from ..gateway.events import Activity, Step
@@ -29,6 +32,9 @@ from .views import outcome_of
 from .watcher import Watcher
 
 CallerLookup = Callable[[Principal], Awaitable[Principal | None]]
+
+_finite = json.JSONEncoder(allow_nan=False).encode
+_sorted = json.JSONEncoder(sort_keys=True).encode
 
 
 class Scripts(Protocol):
@@ -66,10 +72,11 @@ class ApprovalService:
 
     async def submit(self, call: Call, tool: Tool, context: ToolContext) -> Outcome:
         """Continue the approval that the call names, if it is for this very call. Else park it."""
-        asked = propose(tool, call.arguments, context)
-        earlier = await self.records.get(call.resumes) if call.resumes else None
-        if earlier is not None and _continues(call, tool, context, earlier):
-            return await self._proceed(earlier, call)
+        asked = await propose(tool, call.arguments, context)
+        if earlier := await self.records.get(call.resumes) if call.resumes else None:
+            work = (asked.size + earlier.asked.size) * WORK_FOR_ARGUMENTS
+            if await offload(work, _continues, call, tool, context, earlier):
+                return await self._proceed(earlier, call)
         return await self.park(call, asked)
 
     async def park(
@@ -106,7 +113,10 @@ class ApprovalService:
         give_up = time.monotonic() + wait_seconds
         while True:
             # Only the outcome is kept while waiting, since the arguments may be large.
-            outcome = await self._proceed(await self._get(approval_id, call.principal.name), call)
+            caller = call.principal.name
+            outcome = await self.records.still_waiting(approval_id, caller) or await self._proceed(
+                await self._get(approval_id, caller), call
+            )
             remaining = give_up - time.monotonic()
             if outcome.result is not None or outcome.approval_id != approval_id or remaining <= 0:
                 return outcome
@@ -131,7 +141,9 @@ class ApprovalService:
     async def preview(self, reviewer: Principal, approval_id: str, edited: Arguments) -> Proposal:
         """The request that an approval with these arguments would send."""
         approval = await self._undecided(reviewer, approval_id)
-        return self._edit(*await self._bind(approval, await self._caller_of(approval)), edited)
+        return await self._edit(
+            *await self._bind(approval, await self._caller_of(approval)), edited
+        )
 
     async def decide(
         self,
@@ -146,6 +158,8 @@ class ApprovalService:
         decision = Decision(approved, reviewer.name, time.time(), reason)
         facts = {"event": "decision", "reviewer": reviewer.name}
         with Activity(self._pipeline.events, facts) as activity:
+            if self._pipeline.required_audit is not None:
+                self._pipeline.required_audit.check()
             approval = await self._undecided(reviewer, approval_id)
             activity.facts.update(
                 caller=approval.caller.name, tool=approval.tool, approved=approved
@@ -171,9 +185,9 @@ class ApprovalService:
         elif self._serving or edited is not None:
             run, tool, context = await self._bind(approval, await self._caller_of(approval))
             if edited is not None:
-                decision = replace(decision, edit=self._edit(run, tool, context, edited))
+                decision = replace(decision, edit=await self._edit(run, tool, context, edited))
             else:
-                self._pipeline.judge(run, tool)
+                await self._pipeline.judge(run, tool)
             if self._serving and await self._runs_at_once(approval, run.principal):
                 if ran := await self._run(approval, decision, run, tool, context):
                     return ran
@@ -206,7 +220,7 @@ class ApprovalService:
         if approval.status == "approved":
             assert approval.decision is not None
             run, tool, context = await self._bind(approval, call.principal, call)
-            self._pipeline.judge(run, tool)
+            await self._pipeline.judge(run, tool)
             if ran := await self._run(approval, approval.decision, run, tool, context):
                 return ran
             approval = await self._get(approval.id)
@@ -245,7 +259,7 @@ class ApprovalService:
         if tool is None:
             raise stale(approval, f"'{caller.name}' no longer has the tool '{approval.tool}'")
         context = await access.context(caller)
-        if not is_unchanged(tool, proposal.arguments, context, proposal.fingerprint):
+        if not await is_unchanged(tool, proposal, context):
             raise stale(approval, "the tool or its settings have changed since it was asked for")
         return self._run_of(approval, caller, call), tool, context
 
@@ -265,10 +279,12 @@ class ApprovalService:
             raise stale(approval, "it is for a script, and this server runs none")
         return self.scripts
 
-    def _edit(self, run: Call, tool: Tool, context: ToolContext, edited: Arguments) -> Proposal:
+    async def _edit(
+        self, run: Call, tool: Tool, context: ToolContext, edited: Arguments
+    ) -> Proposal:
         run.arguments = edited
-        self._pipeline.prepare(run)
-        return propose(tool, run.arguments, context)
+        await self._pipeline.prepare_in_thread(run, self._pipeline.work_for(run))
+        return await propose(tool, run.arguments, context)
 
     async def _caller_of(self, approval: Approval) -> Principal:
         caller = await self._lookup(approval.caller) if self._lookup else approval.caller
@@ -293,9 +309,23 @@ class ApprovalService:
         return approval
 
 
-def propose(tool: Tool, arguments: Arguments, context: ToolContext) -> Proposal:
+async def propose(tool: Tool, arguments: Arguments, context: ToolContext) -> Proposal:
+    return await offload(work_on(arguments), _proposal, tool, arguments, context)
+
+
+async def is_unchanged(tool: Tool, proposal: Proposal, context: ToolContext) -> bool:
+    """Whether the tool still makes that request. Raises `Refusal` if there is no room to tell."""
+    if len(proposal.arguments_json) > SMALL_BYTES:
+        HOLD.get().take(parsed_size(bytes(proposal.arguments_json)))
+    return await offload(
+        proposal.size * WORK_FOR_ARGUMENTS,
+        lambda: _has_fingerprint(tool, proposal.arguments, context, proposal.fingerprint),
+    )
+
+
+def _proposal(tool: Tool, arguments: Arguments, context: ToolContext) -> Proposal:
     try:
-        json.dumps(arguments, allow_nan=False)
+        slices.dumps(arguments, _finite)
     except ValueError:
         message = "Invalid arguments: a number is not finite."
         raise Refusal("tool-args-invalid", message, tool=tool.name) from None
@@ -306,7 +336,9 @@ def propose(tool: Tool, arguments: Arguments, context: ToolContext) -> Proposal:
         raise Refusal(error.kind, str(error), tool=tool.name) from None
 
 
-def is_unchanged(tool: Tool, arguments: Arguments, context: ToolContext, fingerprint: str) -> bool:
+def _has_fingerprint(
+    tool: Tool, arguments: Arguments, context: ToolContext, fingerprint: str
+) -> bool:
     try:
         return tool.has_fingerprint(fingerprint, arguments, context)
     except CallError:
@@ -321,10 +353,11 @@ def _continues(call: Call, tool: Tool, context: ToolContext, earlier: Approval) 
     if (earlier.caller.name, earlier.tool) != (call.principal.name, call.tool):
         return False
     if earlier.status in OPEN_STATUSES:
-        is_same = is_unchanged(tool, call.arguments, context, earlier.asked.fingerprint)
+        is_same = _has_fingerprint(tool, call.arguments, context, earlier.asked.fingerprint)
         return is_same and earlier.status != "expired"
     # It has had its one run or its refusal, which a change to the tool must not reopen.
     before, now = (
-        json.dumps(one, sort_keys=True) for one in (earlier.asked.arguments, call.arguments)
+        slices.dumps(one, _sorted, sort_keys=True)
+        for one in (earlier.asked.arguments, call.arguments)
     )
     return before == now

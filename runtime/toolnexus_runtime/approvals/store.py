@@ -1,6 +1,5 @@
 """Approvals in a store. Each change of status is one conditional statement, so only one wins."""
 
-import asyncio
 import json
 import re
 import time
@@ -8,15 +7,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from ..capacity.holds import HOLD
+from ..capacity.offload import offload
 from ..gateway.call import Outcome
 from ..gateway.limits import Limits
-from ..results.serialise import result_to_data
+from ..results.serialise import result_to_json
 from ..storage.store import Store, Transaction
 from ..storage.sweeping import sweep
 from ..tools.result import ToolResult
 from .notices.queue import NoticeQueue
 from .record import Approval, Decision, outcome_of_run
-from .rows import STATUS, decision_column, marks, parked_column, read_approval
+from .rows import STATUS, WITH_SUMMARIES, decision_column, marks, parked_column, read_approval
 from .summaries import forget_summary, summary_row, update_summary, write_summary
 
 ID = re.compile(r"apr_[0-9a-f]{24}")
@@ -39,8 +40,8 @@ class ApprovalStore:
     async def add(self, approval: Approval) -> bool:
         """Store it with its notices, unless its caller has as many pending as are allowed."""
         caller, now = approval.caller.name, approval.created_at
-        parked, summary = await asyncio.to_thread(
-            lambda: (parked_column(approval), summary_row(approval))
+        parked, summary = await offload(
+            approval.size, lambda: (parked_column(approval), summary_row(approval))
         )
 
         def work(transaction: Transaction) -> bool:
@@ -68,7 +69,34 @@ class ApprovalStore:
         if not ID.fullmatch(approval_id):
             return None
         read = partial(read_approval, now=time.time(), oldest=self.oldest, with_result=with_result)
-        return await self.store.read(lambda transaction: read(transaction, approval_id))
+        approval = await self.store.read(lambda transaction: read(transaction, approval_id))
+        if approval is not None:
+            HOLD.get().take_payload(approval.size)
+        return approval
+
+    async def still_waiting(self, approval_id: str, caller: str) -> Outcome | None:
+        """What to tell its caller if all that it can do is wait. Only the summary is read."""
+        if not ID.fullmatch(approval_id):
+            return None
+        reply = await self.store.execute(
+            f"SELECT {STATUS}, s.facts FROM {WITH_SUMMARIES} WHERE a.id = ? AND a.caller = ?",
+            *(time.time(), approval_id, caller),
+        )
+        status, summary = reply.rows[0] if reply.rows else (None, None)
+        facts = json.loads(summary or "{}")
+        # A script that reads as running may have to be taken on.
+        waits = status == "pending" or (status == "running" and facts.get("calls") is None)
+        if not waits or "for_waiters" not in facts:
+            return None
+        run_id, call_id, reason = facts["for_waiters"]
+        return Outcome(
+            facts["tool"],
+            run_id,
+            call_id,
+            approval_id=approval_id,
+            approval_status=status,
+            reason=reason,
+        )
 
     async def advance(self, before: Approval, after: Approval) -> bool:
         """Write `after`, if the stored record is still as `before` and has not expired."""
@@ -133,7 +161,7 @@ class RunClaim:
         ended = replace(self.running, status=status, deadline=time.time(), outcome=outcome)
 
         def work(transaction: Transaction) -> None:
-            data = json.dumps(result_to_data(result), default=str)
+            data = result_to_json(result)
             reply = transaction.execute(
                 """UPDATE toolnexus_approvals SET status = ?, deadline = ?, result = ?
                 WHERE id = ? AND status = 'running'""",

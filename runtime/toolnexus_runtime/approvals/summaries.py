@@ -27,6 +27,7 @@ class Summary:
 
     excerpt, request_line: how the arguments and the request begin. A cut one ends in " ...".
     calls: how many a script has gathered.
+    for_waiters: its run's id, its call's id and why it asks, which a call that waits is told.
     """
 
     id: str
@@ -44,6 +45,7 @@ class Summary:
     size: int
     calls: int | None
     charges: list[Charge]
+    for_waiters: list[Any] | None = None
     # What changes with the status.
     decision: dict[str, Any] | None
     ran_at: float | None
@@ -62,9 +64,10 @@ def summary_row(approval: Approval) -> tuple[object, ...]:
         + " ..." * (len(arguments) > _EXCERPT_BYTES),
         "request_line": (line if rest else line.removesuffix('"'))[:_EXCERPT_BYTES]
         + " ..." * (not is_whole),
-        "size": len(arguments) + len(request),
+        "size": proposal.size,
         "calls": script and len(script.gathered),
         "charges": summed(approval.charges),
+        "for_waiters": [approval.run_id, approval.call_id, approval.why_it_asks],
     }
     texts = [raw(approval.id), raw(approval.run_id), raw(approval.call_id)]
     texts += [raw(approval.thread_id or ""), raw(approval.caller.name), raw(approval.tool)]

@@ -6,9 +6,8 @@ from typing import Any
 from msgspec.json import format as formatted
 
 from ..gateway.call import Outcome
-from ..gateway.policy import ALWAYS
 from ..text import timestamp
-from .raw_json import Quoted
+from .raw_json import Quoted, beginning
 from .record import OPEN_STATUSES, Approval, Decision, PausedScript, Proposal
 from .summaries import Summary
 
@@ -26,22 +25,20 @@ def outcome_of(approval: Approval, cached: bool = False) -> Outcome:
         cached,
         approval.id,
         approval.status,
-        approval.decision.reason if approval.decision else _why_it_asks(approval),
+        approval.decision.reason if approval.decision else approval.why_it_asks,
         _edit_notes(approval),
     )
-
-
-def _why_it_asks(approval: Approval) -> str | None:
-    if approval.rule in (None, ALWAYS):
-        return approval.message
-    return f"The rule is `{approval.rule}`. {approval.message or ''}".strip()
 
 
 def _edit_notes(approval: Approval) -> tuple[str, ...]:
     """A model that is not told would report the call that it asked for as done."""
     if approval.proposal.fingerprint == approval.asked.fingerprint:
         return ()
-    arguments = json.dumps(approval.proposal.arguments, ensure_ascii=False)
+    edit = approval.proposal
+    if len(edit.arguments_json) > _MOST_INDENTED_BYTES:
+        arguments = beginning(edit.arguments_json, _MOST_INDENTED_BYTES)
+    else:
+        arguments = json.dumps(edit.arguments, ensure_ascii=False)
     return (f"The reviewer changed the arguments. It ran with: {arguments[:_LONGEST_EDIT_NOTE]}",)
 
 

@@ -1,8 +1,8 @@
 """`call_tool`: a call of any tool that search found, wrapped in a call of this one."""
 
-import json
 from typing import Any, NamedTuple
 
+from ..capacity import slices
 from ..errors import ArgumentError
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
@@ -52,7 +52,7 @@ class CallTool(Tool):
         given = {key: value for key, value in given.items() if value not in (None, "")}
         if isinstance(given.get("arguments"), str):
             try:
-                given["arguments"] = json.loads(given["arguments"])
+                given["arguments"] = slices.loads(given["arguments"])
             except (ValueError, RecursionError) as error:
                 raise ArgumentError(f"'arguments' must be a JSON object: {error}.") from None
         call = self.accept(given)

@@ -17,9 +17,9 @@ from ..tools.toolset import ToolSet
 from .call_tool import SELECT, CallTool, Route
 from .describe_tool import DescribeTool
 from .listing import SCHEMA_BUDGET, Shaper, annotations_of, crowding_advice
+from .once import Once
 from .schema_writer import SchemaWriter
 from .search_tool import SearchTools
-from .threads import Once
 
 if TYPE_CHECKING:
     from ..search.index import SearchIndex
@@ -115,6 +115,10 @@ class Catalog:
         """Tools in MCP's wire form. The list is shared: do not change it."""
         return self._listing.get().listed
 
+    async def listing_when_made(self) -> list[dict[str, Any]]:
+        """Like `listing`, for the event loop."""
+        return (await self._listing.wait()).listed
+
     def listed_tools(self) -> list[Tool]:
         """The tools of `listing()`, the server's own among them, to give to `shaped`."""
         return self._listing.get().tools
@@ -138,6 +142,11 @@ class Catalog:
         if advice and self.options.search:
             return f"{advice.partition('. ')[0]}. Pin fewer: search finds the rest."
         return advice
+
+    def name_meant(self, name: str, arguments: Arguments) -> str:
+        """The name that a call is for, before anything about it has been checked."""
+        inner = arguments.get("name") if self._call and name == self._call.name else name
+        return inner if isinstance(inner, str) else name
 
     def route(self, name: str, arguments: Arguments | None) -> Route:
         """The call that is meant, as the gateway takes it, whichever schema its caller was shown.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ..capacity.offload import in_thread
 from ..errors import ArgumentError
 from ..schemas.fitting import Fitter
 from ..schemas.loosening import loosened
@@ -16,7 +17,6 @@ from ..tools.context import ToolContext
 from ..tools.result import ToolResult
 from ..tools.tool import Arguments, Effects, Tool
 from ..tools.toolset import ToolSet
-from .threads import in_thread
 
 _MOST_NAMES_OFFERED = 60
 # As an escaped surrogate pair.
@@ -63,7 +63,7 @@ class DescribeTool(Tool):
         self._max_chars = max_chars
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
-        return await in_thread(lambda: self._answer(args))
+        return await in_thread(self._answer, args)
 
     def _answer(self, args: Arguments) -> ToolResult:
         tool = self._find(args["name"])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ..capacity.offload import in_thread
 from ..errors import ArgumentError
 from ..schemas.prose import plain, shortened
 from ..schemas.walk import size_of
@@ -13,8 +14,8 @@ from ..tools.result import ToolResult
 from ..tools.tool import Arguments, Effects, Tool
 from ..tools.toolset import ToolSet
 from .describe_tool import facts_of
+from .once import Once
 from .schema_writer import SchemaWriter
-from .threads import Once, in_thread
 
 if TYPE_CHECKING:
     from ..search.index import Found, SearchIndex
@@ -70,9 +71,9 @@ class SearchTools(Tool):
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
         if not args.get("query", "").strip():
-            return await in_thread(lambda: self._browse(args))
+            return await in_thread(self._browse, args)
         index = await self.index.wait()
-        return await in_thread(lambda: self._search(index, args))
+        return await in_thread(self._search, index, args)
 
     def _search(self, index: "SearchIndex", args: Arguments) -> ToolResult:
         limit = min(int(args.get("limit", _DEFAULT_LIMIT)), _LARGEST_LIMIT)

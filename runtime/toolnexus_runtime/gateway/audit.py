@@ -1,26 +1,62 @@
 """One line of JSON for each call, approved run and decision."""
 
 import json
-import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
+from ..capacity.log import stderr_log
+from ..errors import Refusal
 from ..text import timestamp
 from .events import Activity, Events, Step
 
 AuditSink = Callable[[str], object]
 
+AUDIT_UNAVAILABLE = "audit-unavailable"
+
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def to_stderr(line: str) -> None:
-    with suppress(OSError):
-        sys.stderr.write(line + "\n")
+    stderr_log().write(f"{line}\n".encode())
 
 
 def audit(events: Events, sink: AuditSink) -> None:
-    def write(activity: Activity) -> None:
-        sink(_encode({"time": timestamp(time.time()), **activity.facts}))
+    events.listen(Step.FINISHED, lambda activity: sink(_line(activity)))
 
-    events.listen(Step.FINISHED, write)
+
+class RequiredAudit:
+    """Loses no line of a call that was let in. While lines cannot be written, `check` lets in none."""
+
+    def __init__(self, events: Events, sink: AuditSink | None) -> None:
+        if sink is None:
+            raise ValueError("audit_required needs an audit log, and `audit` is None.")
+        self._sink = sink
+        self._unwritten: deque[str] = deque()
+        events.listen(Step.FINISHED, self._write)
+
+    def check(self) -> None:
+        with suppress(Exception):
+            self._catch_up()
+        if self._unwritten or (self._sink is to_stderr and stderr_log().is_stuck):
+            message = "The audit log takes no lines, so nothing was done (audit_required)."
+            raise Refusal(AUDIT_UNAVAILABLE, f"{message} Try again later.")
+
+    def _write(self, activity: Activity) -> None:
+        # There is no end to refusals, so their lines cannot all be kept.
+        must_keep = activity.facts.get("outcome") != AUDIT_UNAVAILABLE
+        if self._sink is to_stderr:
+            stderr_log().write(f"{_line(activity)}\n".encode(), must_keep=must_keep)
+        elif must_keep:
+            self._unwritten.append(_line(activity))
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        while self._unwritten:
+            self._sink(self._unwritten[0])
+            self._unwritten.popleft()
+
+
+def _line(activity: Activity) -> str:
+    return _encode({"time": timestamp(time.time()), **activity.facts})

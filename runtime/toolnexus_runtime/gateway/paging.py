@@ -3,16 +3,20 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
+from ..capacity import slices
+from ..capacity.holds import COPIES, HOLD, SMALL_BYTES
+from ..capacity.offload import offload, size_of
 from ..errors import ArgumentError, Refusal
 from ..http.declare import HttpTool
 from ..http.next_page import read_items, spelled
 from ..http.retry_after import retry_after
+from ..schemas.pacing import pause
 from ..text import clipped
 from ..tools.context import ToolContext
 from ..tools.result import Page, ToolResult, split_status
@@ -21,7 +25,11 @@ from .call import Call
 from .inner_calls import Invoker
 from .limits import Limits
 
+T = TypeVar("T")
+
 _FIRST_PAUSE_SECONDS = 1
+# Items are parsed, written for their digests and written again.
+_WORK_FOR_A_BYTE = 4
 _ID_KEYS = frozenset({"id", "uuid", "gid", "sid", "key", "_id", "Id", "ID"})
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
@@ -51,6 +59,7 @@ class PageWalk:
         self._limits: Limits = gateway.limits
         self._give_up = time.monotonic() + self._limits.paging_seconds
         self._seen: set[bytes] = set()
+        self._counted = SMALL_BYTES
         self.following = Page(dict(call.arguments))
         self.pages = 0
         self.last: ToolResult | None = None
@@ -60,16 +69,18 @@ class PageWalk:
     async def joined(self) -> ToolResult:
         """All the items as one JSON array, or the failure of the first page."""
         pieces: list[bytes] = []
-        count, room, before = 0, self._context.max_response_bytes, self.following
-        async for items in self:
-            piece = _encode(items)[1:-1]
-            room -= len(piece)
-            if room < 0 and pieces:
-                self.stopped = f"the items fill {self._context.max_response_bytes:,} bytes (max_response_bytes)"
+        count, size, before = 0, 0, self.following
+        async for number, piece in self._pages(lambda items: (len(items), _written(items)[1:-1])):
+            size += len(piece)
+            reason = self._lack_of_room(size)
+            if reason and pieces:
+                self.stopped = reason
                 self.following, self.pages = before, self.pages - 1
                 break
-            pieces += [piece] if items else []
-            count, before = count + len(items), self.following
+            pieces += [piece] if number else []
+            count, before = count + number, self.following
+            if reason and self.following.next is not None:
+                self.stopped = self.stopped or reason
         assert self.last is not None
         if not self.pages:
             return self.last
@@ -81,6 +92,20 @@ class PageWalk:
         note = f"{so_far}. {self.shortfall() or 'That is all of them.'}"
         return ToolResult(f"[{b','.join(pieces).decode()}]", metadata=metadata, notes=[note])
 
+    def _lack_of_room(self, size: int) -> str | None:
+        """Why `size` bytes of items cannot be kept. If they can, they are now counted."""
+        if size > (most := self._context.max_response_bytes):
+            return f"the items fill {most:,} bytes (max_response_bytes)"
+        try:
+            if size > self._counted:
+                HOLD.get().take((size - self._counted) * COPIES)
+                self._counted = size
+        except Refusal:
+            # A first page is kept even so.
+            HOLD.get().add((size - self._counted) * COPIES)
+            return "the server has no room for more items now (max_bytes_in_flight)"
+        return None
+
     def shortfall(self) -> str | None:
         """That the items are not all, why, and how to go on."""
         if self.stopped is None:
@@ -90,19 +115,31 @@ class PageWalk:
             return f"{text} To get the rest, ask for more pages or narrow the request."
         return f"{text} To go on, call again with {spelled(self.following.next or {}, self._call.arguments)}"
 
-    async def __aiter__(self) -> AsyncIterator[list[Any]]:
+    def __aiter__(self) -> AsyncIterator[list[Any]]:
+        return self._pages(list)
+
+    async def _pages(self, convert: Callable[[list[Any]], T]) -> AsyncIterator[T]:
+        """A page is parsed and converted in one go, since parsed it takes many times the room."""
+
+        def converted(result: ToolResult) -> T | None:
+            items = self._take_page(result)
+            return None if items is None else convert(items)
+
         most = min(self._call.max_pages or self._limits.max_pages, self._limits.max_pages)
         while self.following.next is not None and self.stopped is None:
             if self.pages >= most:
                 self.stopped = f"max_pages is {most:,}"
             elif self.pages and time.monotonic() >= self._give_up:
                 self.stopped = f"paging may take {self._limits.paging_seconds:g} s (paging_seconds)"
-            elif (items := await self._next_items()) is not None:
-                yield items
+            else:
+                self._is_new([self.following.next, self.following.undeclared])
+                result = self.last = await self._fetch()
+                with HOLD.get().counting(result.size):
+                    page = await offload(result.size * _WORK_FOR_A_BYTE, converted, result)
+                if page is not None:
+                    yield page
 
-    async def _next_items(self) -> list[Any] | None:
-        self._is_new([self.following.next, self.following.undeclared])
-        result = self.last = await self._fetch()
+    def _take_page(self, result: ToolResult) -> list[Any] | None:
         items = None if result.is_error else self._items_of(result)
         if items is None or result.page is None:
             reason = clipped(result.output, 300) if result.is_error else "it has no list of items"
@@ -130,17 +167,17 @@ class PageWalk:
 
     async def _fetch(self) -> ToolResult:
         """The next page, after waiting out a rate limit if there is time."""
-        pause: float = _FIRST_PAUSE_SECONDS
+        backoff: float = _FIRST_PAUSE_SECONDS
         while True:
             result = await self._fetch_once()
             metadata = result.metadata or {}
             asked = metadata.get("headers", {}).get("retry-after", "")
             is_limited = metadata.get("status") == 429 or (result.is_error and asked)
-            wait = max(retry_after(asked), pause / 10) if asked else pause
+            wait = max(retry_after(asked), backoff / 10) if asked else backoff
             if not is_limited or time.monotonic() + wait >= self._give_up:
                 return result
             await asyncio.sleep(wait)
-            pause *= 2
+            backoff *= 2
 
     async def _fetch_once(self) -> ToolResult:
         context = self._context
@@ -160,6 +197,7 @@ class PageWalk:
         return outcome.result
 
     def _is_new(self, value: Any) -> bool:
+        pause()
         count = len(self._seen)
         self._seen.add(_digest(value))
         return len(self._seen) > count
@@ -175,4 +213,10 @@ def _has_id(item: Any) -> bool:
 
 
 def _digest(value: Any) -> bytes:
-    return hashlib.blake2b(_encode(value), digest_size=16).digest()
+    return hashlib.blake2b(_written(value), digest_size=16).digest()
+
+
+def _written(value: Any) -> bytes:
+    if size_of([value], slices.SLICE) <= slices.SLICE:
+        return _encode(value)
+    return slices.dumps(value, lambda part: _encode(part).decode()).encode()

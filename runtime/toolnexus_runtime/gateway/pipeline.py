@@ -4,8 +4,11 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Protocol
 
+from ..capacity.holds import HOLD, ByteBudget
+from ..capacity.offload import BRIEF, SIZE_OF_A_VALUE, WORK_FOR_ARGUMENTS, offload, work_on
 from ..catalog import CatalogOptions
 from ..errors import CallError, Refusal
+from ..rules.evaluation import FEW_VALUES
 from ..storage.store import Store
 from ..tools.context import ToolContext
 from ..tools.select import check_select
@@ -13,6 +16,7 @@ from ..tools.tool import HostArguments, Tool
 from ..tools.toolset import ToolSet
 from .access import LONGEST_NAME, Access, CredentialsHook
 from .admission import Admission, Slot
+from .audit import RequiredAudit
 from .budgets import Budgets
 from .call import Call, Outcome, Verdict
 from .events import Activity, Events, Step
@@ -20,6 +24,10 @@ from .executor import Executor
 from .limits import Limits
 from .paging import PageWalk, take_max_pages
 from .policy import ALWAYS, judge
+from .stopping import Stopping
+
+# How much more work a call is if it has rules, which judge only a few values on the event loop.
+_WEIGHT_OF_RULES = BRIEF // (FEW_VALUES * SIZE_OF_A_VALUE * WORK_FOR_ARGUMENTS)
 
 
 class Approvals(Protocol):
@@ -48,6 +56,8 @@ class Pipeline:
         self.limits = limits or Limits()
         self.events = Events()
         self.admission = Admission(self.limits)
+        self.bytes_in_flight = ByteBudget(self.limits.max_bytes_in_flight)
+        self.stopping = Stopping()
         self.access = Access(
             tools,
             catalog=catalog,
@@ -58,23 +68,34 @@ class Pipeline:
         self.executor = Executor(self, self.budgets)
         self.approvals: Approvals | None = None
         self.idempotency: Idempotency | None = None
+        self.required_audit: RequiredAudit | None = None
+        # The weight of each tool that has been called before, and so has its schema compiled.
+        self._weights: dict[str, int] = {}
 
     async def invoke(self, call: Call) -> Outcome:
         """Raises `Refusal`."""
         self.open(call, "call")
+        if call.parent is not None:
+            return await self._invoke_inner(call, call.parent.slot)
+        with call.activity as activity, call.slot:
+            outcome = await self._checked(call)
+            outcome.describe(activity.facts)
+            return outcome
+
+    async def _invoke_inner(self, call: Call, outer: Slot) -> Outcome:
         # A custom tool waits for its inner call, so the first of those needs no place of its own.
-        lender = call.parent.slot if call.parent and not call.parent.slot.is_lent else None
-        if lender is not None:
-            call.slot = lender.lend()
+        if borrows := not outer.is_lent:
+            call.slot = outer.lend()
+        token = HOLD.set(hold := HOLD.get().inner())
         try:
-            with call.activity as activity, call.slot:
-                activity.emit(Step.ADMITTED)
+            with call.activity as activity, call.slot, hold:
                 outcome = await self._checked(call)
                 outcome.describe(activity.facts)
                 return outcome
         finally:
-            if lender is not None:
-                lender.is_lent = False
+            HOLD.reset(token)
+            if borrows:
+                outer.is_lent = False
 
     def open(self, call: Call, event: str) -> Call:
         """Give a call its activity and its slot, neither of which has been entered yet."""
@@ -92,27 +113,55 @@ class Pipeline:
 
     def prepare(self, call: Call) -> tuple[Tool, Verdict]:
         """Route, validate and judge a call. Edits and dry runs go through here too."""
-        activity = call.activity
+        return self._prepare(call, call.activity.emit), call.verdict
+
+    async def prepare_in_thread(self, call: Call, work: int) -> Tool:
+        """Like `prepare`. `work` is from `work_for`."""
+        steps: list[Step] = []
+        try:
+            return await offload(work, self._prepare, call, steps.append)
+        finally:
+            # Listeners count on being called on the event loop.
+            for step in steps.copy():
+                call.activity.emit(step)
+
+    async def judge(self, call: Call, tool: Tool) -> None:
+        """Judge an approved call once more. Raises `Refusal` if the rules of today deny it."""
+        await offload(self.work_for(call), self._judge, call, tool, lambda step: None)
+        call.activity.emit(Step.JUDGED)
+
+    def work_for(self, call: Call) -> int:
+        """What preparing it takes. A tool's first call, or a misspelt name, is never brief."""
+        work, weight = work_on(call.arguments), self._weights.get(call.tool)
+        if weight is None and (catalog := self.access.tools_of(call.principal).catalog):
+            weight = self._weights.get(catalog.name_meant(call.tool, call.arguments))
+        work *= _WEIGHT_OF_RULES if call.principal.rules else weight or _WEIGHT_OF_RULES
+        return work if weight else max(work, BRIEF + 1)
+
+    def _prepare(self, call: Call, emit: Callable[[Step], None]) -> Tool:
         try:
             tool = self._route(call)
-            activity.facts["tool"] = tool.name
-            activity.emit(Step.ROUTED)
+            call.activity.facts["tool"] = tool.name
+            emit(Step.ROUTED)
             take_max_pages(call, tool)
             if call.surface == "mcp" and call.parent is None and not call.is_approved:
                 call.arguments = HostArguments(call.arguments)
             call.arguments = tool.accept(call.arguments)
         except CallError as error:
             raise Refusal(error.kind, str(error), tool=call.tool) from None
-        activity.emit(Step.VALIDATED)
-        return tool, self.judge(call, tool)
+        if tool.name not in self._weights:
+            self._weights[tool.name] = _WEIGHT_OF_RULES if tool.rules else 1
+        emit(Step.VALIDATED)
+        self._judge(call, tool, emit)
+        return tool
 
-    def judge(self, call: Call, tool: Tool) -> Verdict:
+    def _judge(self, call: Call, tool: Tool, emit: Callable[[Step], None]) -> None:
         """Allow or ask. A denial is raised, so that no approval can override it."""
         rules = self.access.tools_of(call.principal).rules_of(tool)
-        call.verdict = verdict = judge(call, tool, rules)
+        call.verdict = verdict = judge(call, tool, rules, self.limits.rule_seconds)
         if verdict.rule is not None:
             call.activity.facts["rule"] = verdict.rule
-        call.activity.emit(Step.JUDGED)
+        emit(Step.JUDGED)
         if verdict.action == "deny":
             message = (
                 f"The call was not run: the rule `{verdict.rule}` denies it. {verdict.message or ''}"
@@ -121,7 +170,6 @@ class Pipeline:
                 "allows if they serve the task, or tell the user."
             )
             raise Refusal("policy-denied", message, tool=tool.name, rule=verdict.rule)
-        return verdict
 
     def _route(self, call: Call) -> Tool:
         own = self.access.tools_of(call.principal)
@@ -132,7 +180,14 @@ class Pipeline:
         return own.get(call.tool)
 
     async def _checked(self, call: Call) -> Outcome:
-        tool, _ = self.prepare(call)
+        if self.required_audit is not None:
+            self.required_audit.check()
+        emit = call.activity.emit
+        emit(Step.ADMITTED)
+        work = self.work_for(call)
+        tool = (
+            self._prepare(call, emit) if work <= BRIEF else await self.prepare_in_thread(call, work)
+        )
         builtin = self.access.builtins.get(tool.name)
         if builtin and call.parent is not None:
             raise Refusal("forbidden", f"Only a caller can call '{tool.name}'.", tool=tool.name)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Iterable
 
 from ..rules.evaluation import expression
@@ -17,11 +18,11 @@ ALWAYS = "confirm"
 _ALLOW, _ASK = Verdict("allow"), Verdict("ask", ALWAYS)
 
 
-def judge(call: Call, tool: Tool, rules: Rules) -> Verdict:
+def judge(call: Call, tool: Tool, rules: Rules, seconds: float) -> Verdict:
     """`call.arguments` have been repaired and validated."""
     if not rules:
         return _ASK if tool.confirm else _ALLOW
-    case = _Case(call, tool)
+    case = _Case(call, tool, time.monotonic() + seconds)
     if denial := case.first_to_hold(rules.deny_when):
         return Verdict("deny", f"deny_when: {denial.when}", denial.message)
     charges = []
@@ -36,10 +37,10 @@ def judge(call: Call, tool: Tool, rules: Rules) -> Verdict:
 
 
 class _Case:
-    def __init__(self, call: Call, tool: Tool) -> None:
+    def __init__(self, call: Call, tool: Tool, give_up: float) -> None:
         self._caller = call.principal.name
         caller = {"name": self._caller, "scopes": sorted(call.principal.scopes)}
-        self._facts = call.arguments, caller, list(tool.spread_names(call.arguments))
+        self._facts = call.arguments, caller, list(tool.spread_names(call.arguments)), give_up
 
     def first_to_hold(self, conditions: Iterable[Condition]) -> Condition | None:
         for condition in conditions:

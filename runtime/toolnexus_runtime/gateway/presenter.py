@@ -3,16 +3,20 @@
 import hashlib
 import json
 
+from ..capacity import slices
+from ..capacity.offload import BRIEF, offload
 from ..errors import ArgumentError, Refusal
 from ..results.cutting import skipped
 from ..results.present import View, view_of
 from ..results.stored import StoredResults
 from ..tools.result import ToolResult
-from ..tools.select import apply_select, check_select
+from ..tools.select import SELECT_SECONDS, apply_select, check_select, work_to_select
 from ..tools.tool import Effects, Tool
 from .builtins import BuiltinTool
 from .call import Call, Outcome
 
+# Cutting is this much quicker than parsing.
+_BYTES_PER_WORK = 2
 _SCHEMA = {
     "type": "object",
     "properties": {
@@ -34,7 +38,14 @@ class Presenter:
 
     is_for_approvals = False
 
-    def __init__(self, max_chars: int, results: StoredResults | None, tool_name: str) -> None:
+    def __init__(
+        self,
+        max_chars: int,
+        results: StoredResults | None,
+        tool_name: str,
+        select_seconds: float = SELECT_SECONDS,
+    ) -> None:
+        self._select_seconds = select_seconds
         self._max_chars = max_chars
         self._results = results
         self.tool: Tool = BuiltinTool(
@@ -47,7 +58,10 @@ class Presenter:
     async def show(self, outcome: Outcome, caller: str | None) -> View:
         """`caller` is whose result it is, or None if someone else is looking."""
         assert outcome.result is not None
-        view = view_of(outcome.result, self._max_chars, outcome.select)
+        given = outcome.result, self._max_chars, outcome.select, self._select_seconds
+        text, select = outcome.result.output, outcome.select
+        work = work_to_select(len(text), select) if select else len(text) // _BYTES_PER_WORK
+        view = view_of(*given) if work <= BRIEF else await offload(work, view_of, *given)
         view.notes += outcome.notes
         if view.whole is None:
             return view
@@ -68,22 +82,28 @@ class Presenter:
 
     async def answer(self, call: Call) -> Outcome:
         assert self._results is not None
-        arguments, notes = call.arguments, []
+        arguments = call.arguments
         select = arguments.get("select") or call.select
         try:
             select = select and check_select(select)
         except ArgumentError as error:
             raise Refusal(error.kind, str(error), tool=call.tool) from None
         text = await self._results.read(arguments["result_id"], call.principal.name)
+        work, offset = work_to_select(len(text), select), arguments.get("offset", 0)
+        result = await offload(work, self._part_of, text, select, offset)
+        return Outcome(call.tool, call.run_id, call.call_id, result)
+
+    def _part_of(self, text: str, select: str | None, offset: int) -> ToolResult:
+        notes = []
         if select:
-            text, note = apply_select(text, select)
+            text, note = apply_select(text, select, self._select_seconds)
             notes += [note] if note else []
-        offset = min(arguments.get("offset", 0), len(text))
+        offset = min(offset, len(text))
         if select and text.startswith('"'):
             # As plain text, so that an offset counts its own characters.
-            text = json.loads(text)[offset:]
+            text = slices.loads(text)[offset:]
         elif offset:
             text = skipped(text, offset)
         if offset and text in ("", "[]", "{}"):
             notes.append("Nothing follows that offset.")
-        return Outcome(call.tool, call.run_id, call.call_id, ToolResult(text, notes=notes))
+        return ToolResult(text, notes=notes)

@@ -12,6 +12,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from ..capacity.holds import COPIES, HOLD, SMALL_BYTES
 from ..errors import CallError
 from .network import NO_TLS_FILES, TlsFiles, proxy_for, tls_context
 from .parameters import JSON_SEQUENCES, essence
@@ -62,12 +63,16 @@ class Response:
 
 @dataclass(slots=True)
 class CallLimits:
-    """What one whole call may use, across token fetches, redirects and retries."""
+    """What one whole call may use, across token fetches, redirects and retries.
+
+    has_connected: some request of the call has had a connection, and so may have been sent.
+    """
 
     seconds: float
     deadline: float
     max_bytes: int
     tls: TlsFiles = NO_TLS_FILES
+    has_connected: bool = False
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -185,10 +190,16 @@ async def _send_once(request: Request, limits: CallLimits) -> Response:
         message = f"The call to {host} timed out after {limits.seconds:g} s."
         if not attempt.is_connected:
             message += " No connection was made, so nothing was sent."
+        elif attempt.reply is not None and attempt.waits_for_room:
+            message += (
+                f" The API answered HTTP {attempt.reply.status}, but the server had no room for "
+                "the response (max_bytes_in_flight)."
+            )
         raise TransportTimeout(message, sent=attempt.is_connected) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise _explained(error, host) from None
     finally:
+        limits.has_connected |= attempt.is_connected
         _attempt.reset(outer)
 
 
@@ -224,16 +235,17 @@ def _text_of(error: Exception) -> str:
 class _Attempt:
     """A response in the reading, so that a stream that is cut short still has its beginning."""
 
-    __slots__ = ("chunks", "is_connected", "reply")
+    __slots__ = ("chunks", "is_connected", "reply", "waits_for_room")
 
     def __init__(self) -> None:
         self.reply: aiohttp.ClientResponse | None = None
         self.chunks: list[bytes] = []
-        self.is_connected = False
+        self.is_connected = self.waits_for_room = False
 
     async def read(self, reply: aiohttp.ClientResponse, max_bytes: int) -> Response:
+        """Raises `Refusal` if the server has no room for it, and the call may be made again."""
         self.reply = reply
-        room = max_bytes
+        room, counted = max_bytes, SMALL_BYTES
         while chunk := await reply.content.readany():
             self.chunks.append(chunk[:room])
             room -= len(chunk)
@@ -242,6 +254,12 @@ class _Attempt:
                 if _is_declared_stream(reply) and (stream := self.stream_so_far(limit)):
                     return stream
                 raise TransportError(f"The response (HTTP {reply.status}) is larger than {limit}.")
+            if (size := max_bytes - room) > counted:
+                # All that is announced, so that none is refused when it has nearly arrived.
+                size = min(max(size, reply.content_length or 0), max_bytes)
+                self.waits_for_room = True
+                await HOLD.get().make_room((size - counted) * COPIES)
+                self.waits_for_room, counted = False, size
         return Response(
             reply.status, reply.headers, b"".join(self.chunks), reason=reply.reason or ""
         )

@@ -2,11 +2,14 @@
 
 import math
 import random
-from asyncio import get_running_loop, sleep
+from asyncio import CancelledError, get_running_loop, sleep
 
-from ..errors import CallError
+from ..capacity.holds import BUSY_KINDS
+from ..capacity.offload import BRIEF, offload, work_on
+from ..errors import CallError, Refusal
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
+from ..tools.select import work_to_select
 from ..tools.tool import READ_METHODS, Arguments
 from ..tools.variables import Variables
 from .auth.sending import credential_advice, send_authorised
@@ -21,6 +24,8 @@ from .template import Operation
 _RETRYABLE_STATUSES = (408, 429, 502, 503, 504)
 _FIRST_BACKOFF_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 8
+# Decoding is this much quicker than parsing.
+_BYTES_PER_WORK = 16
 _NOT_SENT_ON = (
     "The API did not carry out the request, and names another address for it. A write is never "
     "sent on to another route or origin, so the tool's URL may need to be changed."
@@ -39,8 +44,20 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
         tls.files(variables) if tls else NO_TLS_FILES,
     )
     try:
-        request = build_request(declared, args, variables)
+        if (work := work_on(args)) <= BRIEF:
+            request = build_request(declared, args, variables)
+        else:
+            request = await offload(work, build_request, declared, args, variables)
         response = await _send_with_retries(request, tool.retries, variables, limits)
+    except CancelledError as cancellation:
+        # For a server that is stopping, and must tell the caller.
+        vars(cancellation)["sent"] = limits.has_connected
+        raise
+    except Refusal as refusal:
+        if refusal.kind not in BUSY_KINDS:
+            raise
+        result = ToolResult(str(refusal), True, error_kind=refusal.kind, sent=limits.has_connected)
+        result.outcome_unknown = result.sent and not tool.effects.read_only
     except CallError as error:
         result = ToolResult.of_error(error)
         if error.sent and not tool.effects.read_only:
@@ -50,11 +67,13 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
                 "carried out the request. Check before you repeat it."
             )
     else:
-        result = result_of(response, tool)
-        if not result.is_error:
-            if tool.paging is not None:
-                note_next_page(result, tool, args, request, response)
-            shape_output(result, tool.result_mode, tool.select)
+        work = len(response.body)
+        if tool.select:
+            work = work_to_select(work, tool.select)
+        elif tool.paging is None and tool.result_mode != "json":
+            work //= _BYTES_PER_WORK
+        given = tool, args, request, response
+        result = _read(*given) if work <= BRIEF else await offload(work, _read, *given)
         is_only_answer = not response.redirected and not response.retried
         result.declined = 400 <= response.status < 500 and is_only_answer
         if response.status in (401, 403):
@@ -62,6 +81,15 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
         if response.status >= 300 and request.method not in READ_METHODS:
             result.notes += _redirect_notes(response)
     result.secrets = tuple(variables.secrets)
+    return result
+
+
+def _read(tool: Operation, args: Arguments, request: Request, response: Response) -> ToolResult:
+    result = result_of(response, tool)
+    if not result.is_error:
+        if tool.paging is not None:
+            note_next_page(result, tool, args, request, response)
+        shape_output(result, tool.result_mode, tool.select)
     return result
 
 

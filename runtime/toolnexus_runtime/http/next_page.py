@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ..capacity import slices
 from ..errors import ArgumentError
 from ..text import compact, well_formed
 from ..tools.result import Page, ToolResult
@@ -26,7 +27,7 @@ _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 def read_items(text: str, paging: Paging) -> tuple[Any, list[Any] | None]:
     """A page's JSON, and its list of items if it has one."""
     try:
-        data = _decode(well_formed(text)) if text.strip() else []
+        data = slices.loads(well_formed(text), _decode) if text.strip() else []
     except (msgspec.DecodeError, ValueError, RecursionError):
         return None, None
     items = data if isinstance(data, list) else _search(paging.items, data)

@@ -5,6 +5,7 @@ import re
 from http.client import responses
 from typing import Any
 
+from ..capacity import slices
 from ..text import clipped, encodable
 from ..tools.result import Attachment, ToolResult
 from ..tools.select import apply_select
@@ -15,6 +16,7 @@ from .reply_headers import shown_headers
 from .template import Operation
 
 _LONGEST_REASON = 2000
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 # Phrases that only name their status, beside those of this version of Python.
 _STOCK_REASON = re.compile(
     r"unprocessable (entity|content)|(request entity|payload|content) too large|unknown"
@@ -126,6 +128,6 @@ def _explain_markup(result: ToolResult, response: Response, tool: Operation) -> 
 
 def _written_again(text: str) -> str:
     try:
-        return encodable(json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False))
+        return encodable(slices.dumps(slices.loads(text), _encode))
     except (ValueError, RecursionError):
         return text

@@ -4,19 +4,22 @@ Values stay the text that the API wrote, so no number is rounded, and only what 
 """
 
 import json
-from bisect import bisect_left
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
 
 import msgspec
 
+from ..capacity import slices
 from ..text import well_formed
 from ..tools.select import outline, path_step
 
 _MOST_LOSSES_NAMED = 5
 # Below this, an object keeps fewer members instead of a useless sliver of each.
 _SMALLEST_SHARE = 400
+# The decoder splits about so many members before other threads miss their turn.
+_MOST_AT_ONCE = 700_000
 _first_value = json.JSONDecoder().raw_decode
 _items_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -45,14 +48,20 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+def _batches(value: str) -> Iterable[str]:
+    """A list or an object as one or several, each of which is quickly split into its members."""
+    is_long = len(value) > 2 * _MOST_AT_ONCE and value.count(",") > _MOST_AT_ONCE
+    return slices.runs(value) if is_long else [value]
+
+
 def _shrunk(value: str, room: int, path: str, losses: list[str]) -> str:
     shrink = {"[": _leading_items, "{": _fair_shares, '"': _leading_characters}.get(value[:1])
     return shrink(value, room, path, losses) if shrink and len(value) > room else value
 
 
 def _leading_characters(value: str, room: int, path: str, losses: list[str]) -> str:
-    text = json.loads(value)
-    if len(unescaped := _quoted(text)) <= room:
+    text = slices.loads(value)
+    if len(text) <= room and len(unescaped := _quoted(text)) <= room:
         return unescaped
     kept = text[:room]
     while kept and (excess := len(_quoted(kept + "…")) - room) > 0:
@@ -64,22 +73,35 @@ def _leading_characters(value: str, room: int, path: str, losses: list[str]) -> 
 
 def _leading_items(value: str, room: int, path: str, losses: list[str]) -> str:
     """Whole items, so that the reader knows where to go on. Only a lone item is itself cut."""
-    items = _items_of(value)
-    sizes = map(len, items) if value.isascii() else (len(str(item, "utf-8")) for item in items)
-    totals = [0, *accumulate(sizes)]
+    items: list[str] = []
     # Each item follows a bracket or a comma, and one more bracket closes the list.
-    count = max(0, bisect_left(range(len(totals)), room, key=lambda n: totals[n] + n) - 1)
+    total, left = 0, room - len("]")
+    for batch in map(_items_of, _batches(value)):
+        total += len(batch)
+        for item in batch:
+            if left < 0 and items:
+                break
+            items.append(str(item, "utf-8"))
+            left -= len(",") + len(items[-1])
+    count = max(0, len(items) - (left < 0))
     shown = count or int(bool(items) and room > _SMALLEST_SHARE // 10)
-    if shown < len(items):
-        losses.append(f"the first {shown:,} of {len(items):,} items{_at(path)}")
+    if shown < total:
+        losses.append(f"the first {shown:,} of {total:,} items{_at(path)}")
     if shown > count:
-        return f"[{_shrunk(str(items[0], 'utf-8'), room - len('[]'), f'{path}[0]', losses)}]"
-    return f"[{b','.join(items[:count]).decode()}]"
+        return f"[{_shrunk(items[0], room - len('[]'), f'{path}[0]', losses)}]"
+    return f"[{','.join(items[:count])}]"
+
+
+def _members(value: str) -> dict[str, msgspec.Raw]:
+    members: dict[str, msgspec.Raw] = {}
+    for batch in _batches(value):
+        members.update(_members_of(batch))
+    return members
 
 
 def _fair_shares(value: str, room: int, path: str, losses: list[str]) -> str:
     """Small members, such as totals and cursors, stay whole. Large ones share what is left."""
-    members = _members_of(value)
+    members = _members(value)
     kept: dict[str, str] = {}
     room -= len("{")
     promised = 0
@@ -126,10 +148,19 @@ def skipped(text: str, offset: int) -> str:
     """`text` without its first `offset` items or keys if it is JSON that has them, else characters."""
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
         value = well_formed(text).strip()
-        if value.startswith("["):
-            return f"[{b','.join(_items_of(value)[offset:]).decode()}]"
-        if value.startswith("{"):
-            return msgspec.json.encode(
-                dict(islice(_members_of(value).items(), offset, None))
-            ).decode()
+        if value.startswith(("[", "{")):
+            is_list, parts = value[0] == "[", []
+            to_skip = offset
+            for batch in _batches(value):
+                members = _items_of(batch) if is_list else _members_of(batch)
+                if rest := _after(members, to_skip):
+                    parts.append(msgspec.json.encode(rest)[1:-1].decode())
+                to_skip = max(0, to_skip - len(members))
+            return f"{value[0]}{','.join(parts)}{value[-1]}"
     return text[offset:]
+
+
+def _after(members: list[Any] | dict[str, Any], count: int) -> list[Any] | dict[str, Any]:
+    return (
+        members[count:] if isinstance(members, list) else dict(islice(members.items(), count, None))
+    )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..text import clipped
 from ..tools.result import ToolResult, split_status
-from ..tools.select import apply_select
+from ..tools.select import SELECT_SECONDS, apply_select
 from .cutting import cut, shape_of
 
 _MOST_NOTES = 20
@@ -55,7 +55,9 @@ def present(result: ToolResult, max_chars: int, select: str | None = None) -> Sh
     return Shown(view.text, view.notes)
 
 
-def view_of(result: ToolResult, max_chars: int, select: str | None) -> View:
+def view_of(
+    result: ToolResult, max_chars: int, select: str | None, select_seconds: float = SELECT_SECONDS
+) -> View:
     metadata = result.metadata or {}
     longest = _LONGEST_NOTE_OF_A_PAGE if "next_page" in metadata else _LONGEST_NOTE
     notes = [clipped(note, longest) for note in result.notes[:_MOST_NOTES]] if result.notes else []
@@ -71,7 +73,7 @@ def view_of(result: ToolResult, max_chars: int, select: str | None) -> View:
             view.notes.insert(0, unusual)
         if select and not result.is_error:
             status, body = split_status(view.text)
-            selected, note = apply_select(body, select)
+            selected, note = apply_select(body, select, select_seconds)
             view.text = status + selected
             view.notes += [note] if note else []
         if len(view.text) > max_chars:

@@ -8,12 +8,16 @@ from typing import NamedTuple
 
 import lz4.block
 
+from ..capacity.holds import HOLD
+from ..capacity.offload import offload
 from ..errors import Refusal
 from ..storage.store import Store, StoreUnavailable, Transaction
 from ..storage.sweeping import sweep
 
 # The model is waiting, and the cut result is worth more to it than the id.
 _PATIENCE_SECONDS = 2
+# Unpacking is this much quicker than parsing.
+_BYTES_PER_WORK = 8
 
 
 class _Entry(NamedTuple):
@@ -44,7 +48,7 @@ class StoredResults:
 
     async def read(self, result_id: str, caller: str) -> str:
         reply = await self._store.execute(
-            "SELECT body FROM toolnexus_results WHERE id = ? AND caller = ? AND deadline > ?",
+            "SELECT size, body FROM toolnexus_results WHERE id = ? AND caller = ? AND deadline > ?",
             *(
                 result_id if result_id.isascii() and result_id.isprintable() else "",
                 caller,
@@ -57,7 +61,11 @@ class StoredResults:
                 f"You have no result with that id. One is kept for {self._seconds:g} s, or until "
                 "newer ones fill your quota. Call a read again, but do not repeat a write for this.",
             )
-        return str(lz4.block.decompress(reply.rows[0][0]), "utf-8")
+        size, body = reply.rows[0]
+        HOLD.get().take_payload(size)
+        return await offload(
+            size // _BYTES_PER_WORK, lambda: str(lz4.block.decompress(body), "utf-8")
+        )
 
     async def sweep(self) -> None:
         await sweep(self._store, "toolnexus_results", time.time())

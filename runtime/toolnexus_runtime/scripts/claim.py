@@ -1,12 +1,11 @@
 """The claim on running a paused script on."""
 
-import json
 import time
 from typing import Any
 
 from ..approvals.store import RunClaim
 from ..gateway.call import Outcome, new_id
-from ..results.serialise import result_to_data
+from ..results.serialise import outcome_from_json, outcome_to_json
 from ..storage.store import Store
 from ..tools.result import ToolResult
 
@@ -54,12 +53,10 @@ class ScriptClaim:
 
     async def finish(self, value: Outcome) -> None:
         result = value.result
-        stored = (
-            {"result": result_to_data(result)} if result else {"approval_id": value.approval_id}
-        )
+        text = await outcome_to_json({} if result else {"approval_id": value.approval_id}, result)
         await self._store.execute(
             f"{_SET} deadline = ?, outcome = ? {_IF_OURS}",
-            *(time.time(), json.dumps(stored), self._id, self._owner),
+            *(time.time(), text, self._id, self._owner),
         )
         if self._approval:
             result = result or ToolResult(f"The script went on, and waits for {value.approval_id}.")
@@ -73,4 +70,5 @@ class ScriptClaim:
         reply = await self._store.execute(
             "SELECT outcome FROM toolnexus_script_runs WHERE id = ?", self._id
         )
-        return json.loads(reply.rows[0][0] or "null") if reply.rows else None
+        text = reply.rows[0][0] if reply.rows else None
+        return await outcome_from_json(text) if text else None

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
+from ..capacity import slices
 from ..gateway.limits import Limits
 from ..storage.store import Store, Transaction
 
@@ -52,7 +53,7 @@ class ScriptLog:
         def read(transaction: Transaction) -> dict[int, Entry]:
             sql = "SELECT number, request, reply FROM toolnexus_script_calls WHERE script = ?"
             return {
-                number: Entry(Request(*json.loads(request)), reply and Reply(**json.loads(reply)))
+                number: Entry(Request(*json.loads(request)), reply and Reply(**slices.loads(reply)))
                 for number, request, reply in transaction.execute(sql, self._script_id).rows
             }
 
@@ -106,6 +107,6 @@ class ScriptLog:
         return f"{self._script_id}/{number}"
 
     def _row(self, number: int, entry: Entry) -> tuple[object, ...]:
-        reply = entry.reply and json.dumps(asdict(entry.reply))
+        reply = entry.reply and slices.dumps(asdict(entry.reply))
         deadline = time.time() + self._lifetime
         return self._id(number), self._script_id, number, deadline, json.dumps(entry.request), reply

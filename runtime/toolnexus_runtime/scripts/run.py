@@ -2,24 +2,29 @@
 
 import asyncio
 import hashlib
-import json
 import time
 from dataclasses import replace
 
 from ..approvals.record import Decision, Gathered, PausedScript
 from ..approvals.service import is_unchanged, propose
+from ..capacity import slices
+from ..capacity.holds import COPIES, HOLD, SMALL_BYTES
+from ..capacity.offload import offload
 from ..errors import CallError, Refusal
 from ..gateway.call import Call
 from ..gateway.pipeline import Pipeline
 from ..gateway.principal import Principal
+from ..gateway.stopping import SHUTTING_DOWN
 from ..text import clipped, compact
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult, split_status
-from ..tools.select import apply_select, check_select
+from ..tools.select import apply_select, check_select, work_to_select
 from .log import Entry, Reply, Request, ScriptLog
 from .sandbox import Round, Stop
 
 _LONGEST_SUMMARY = 200
+# A call is parsed, summarised and digested.
+_WORK_FOR_A_BYTE = 4
 _REFUSED = ("policy-denied", "budget-exceeded", "forbidden")
 STRAYED = "its replay took another course than its first run"
 
@@ -53,6 +58,7 @@ class ScriptRun:
         self._at_once = asyncio.Semaphore(self._limits.script_calls_at_once)
         self._count = 0
         self._log_bytes = 0
+        self._hold, self._counted = HOLD.get(), SMALL_BYTES
         self._stop: Exception | None = None
         self.gathered: list[Gathered] = []
 
@@ -83,13 +89,18 @@ class ScriptRun:
 
     async def answer(self, waiting: Round) -> list[tuple[str, str]]:
         """The replies to one round of calls. Raises `Stop`, or `Refusal` if the store fails."""
+        # The sandbox's thread starts each round, so a round has no context of its own.
+        HOLD.set(self._hold)
         numbered = dict(enumerate(waiting.calls, self._count))
         if self._count > self._replay_until:
             await self._sleep(waiting.sleep_seconds)
         self._count += len(numbered)
         if self._count > self._limits.max_script_calls:
             raise Stop(f"it may make {self._limits.max_script_calls:,} calls (max_script_calls)")
-        calls = {number: self._inner(text) for number, text in numbered.items()}
+        calls = await offload(
+            sum(map(len, waiting.calls)) * _WORK_FOR_A_BYTE,
+            lambda: {number: self._inner(text) for number, text in numbered.items()},
+        )
         # Before anything of this round is sent, all of it must be as it was and as it was approved.
         for number, (call, request) in calls.items():
             self._check(number, call, request)
@@ -108,7 +119,7 @@ class ScriptRun:
 
     def _inner(self, text: str) -> tuple[Call, Request]:
         try:
-            name, arguments, max_pages, select = json.loads(text)
+            name, arguments, max_pages, select = slices.loads(text)
             if not isinstance(name, str) or not isinstance(arguments, dict):
                 raise TypeError
         except (ValueError, TypeError, RecursionError):
@@ -116,7 +127,7 @@ class ScriptRun:
         call = self._call.inner(name, arguments, self._context)
         call.max_pages, call.select = max_pages, select
         tool = self._pipeline.tools.get(name)
-        summary = clipped(f"{name} {compact(arguments)}", _LONGEST_SUMMARY)
+        summary = clipped(f"{name} {slices.dumps(arguments, compact)}", _LONGEST_SUMMARY)
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
         self._log_bytes += len(text)
         return call, Request(digest, summary, tool is not None and not tool.effects.read_only)
@@ -144,6 +155,10 @@ class ScriptRun:
             self._stop = stop if isinstance(stop, UnknownOutcome) else self._stop or stop
         if (entry := self._log.entries.get(number)) and entry.reply:
             self._log_bytes += len(entry.reply.text)
+            if self._log_bytes > self._counted:
+                # Counted but never refused: the limits on scripts bound it.
+                self._hold.add((self._log_bytes - self._counted) * COPIES)
+                self._counted = self._log_bytes
             if self._log_bytes > (most := self._limits.script_log_bytes):
                 advice = "Pass `select` to call() to keep less of each"
                 self._stop = self._stop or Stop(
@@ -159,7 +174,7 @@ class ScriptRun:
                 reason = f" Reason: {self._decision.reason}" if self._decision.reason else ""
                 denial = Reply("refused", f"A reviewer denied {request.summary}.{reason}")
                 return await self._log.end(number, Entry(request, denial))
-            if not is_current(asked, self._pipeline, self._call.principal, self._context):
+            if not await is_current(asked, self._pipeline, self._call.principal, self._context):
                 raise Stop(f"the approval of {request.summary} is stale: the tool has changed")
             call.arguments, call.max_pages, call.is_approved = asked.proposal.arguments, None, True
         if request.is_write and not await self._log.begin(number, request):
@@ -170,6 +185,9 @@ class ScriptRun:
                 reply = await self._reply_to(number, call, request)
         except TimeoutError:
             raise self._too_slow() from None
+        except Refusal:
+            await self._log.forget(number)
+            raise
         if reply is None:
             return await self._log.forget(number)
         await self._log.end(number, Entry(request, reply))
@@ -186,17 +204,22 @@ class ScriptRun:
             except Refusal as refusal:
                 if refusal.kind != "approval-required":
                     raise
-                self._gather(number, call, request)
+                await self._gather(number, call, request)
                 return None
         except (Refusal, CallError) as error:
+            if error.kind == SHUTTING_DOWN:
+                raise
             return Reply("refused" if error.kind in _REFUSED else "failed", f"{call.tool}: {error}")
         assert outcome.result is not None
-        return _reply_of(outcome.result, call, request)
+        result, seconds = outcome.result, self._limits.select_seconds
+        work = work_to_select(len(result.output), call.select) if call.select else 0
+        with self._hold.counting(result.size):
+            return await offload(work, _reply_of, result, call, request, seconds)
 
-    def _gather(self, number: int, call: Call, request: Request) -> None:
+    async def _gather(self, number: int, call: Call, request: Request) -> None:
         if call.max_pages is not None:
             raise Refusal("forbidden", "it needs approval, so it gives one page at a time.")
-        proposal = propose(self._pipeline.tools[call.tool], call.arguments, self._context)
+        proposal = await propose(self._pipeline.tools[call.tool], call.arguments, self._context)
         _, rule, message, charges = call.verdict
         self.gathered.append(
             Gathered(number, request.digest, call.tool, proposal, rule, message, charges)
@@ -206,22 +229,21 @@ class ScriptRun:
         return Stop(f"it may run for {self._limits.script_seconds:g} s (script_seconds)")
 
 
-def is_current(
+async def is_current(
     asked: Gathered, pipeline: Pipeline, caller: Principal, context: ToolContext
 ) -> bool:
     """Whether the caller still has the tool, and it still makes the request that was shown."""
     tool = pipeline.access.tools_of(caller).tools.get(asked.tool)
-    arguments, fingerprint = asked.proposal.arguments, asked.proposal.fingerprint
-    return tool is not None and is_unchanged(tool, arguments, context, fingerprint)
+    return tool is not None and await is_unchanged(tool, asked.proposal, context)
 
 
-def _reply_of(result: ToolResult, call: Call, request: Request) -> Reply:
+def _reply_of(result: ToolResult, call: Call, request: Request, seconds: float) -> Reply:
     if result.is_error:
         kind = "unknown" if result.outcome_unknown else "failed"
         return Reply(kind, f"{call.tool}: {clipped(result.output)}", result.sent)
     text, note = split_status(result.output)[1], None
     if call.select and text:
-        text, note = apply_select(text, call.select)
+        text, note = apply_select(text, call.select, seconds)
     # The script sees only the data, so what would mislead it is told with its result.
     is_partial = (result.metadata or {}).get("complete") is False
     notes = [*filter(None, [note]), *(result.notes if is_partial else ())]

@@ -13,13 +13,14 @@ from ..approvals.refusals import stale
 from ..approvals.service import ApprovalService
 from ..approvals.store import RunClaim
 from ..approvals.views import outcome_of
+from ..capacity.offload import offload
 from ..errors import Refusal
 from ..gateway.admission import Pool
 from ..gateway.builtins import BuiltinTool
 from ..gateway.call import Call, Outcome, Verdict, new_id
 from ..gateway.pipeline import Pipeline
 from ..gateway.principal import Principal
-from ..results.serialise import result_from_data
+from ..gateway.stopping import SHUTTING_DOWN, Interrupted, Interruptible, Stage
 from ..storage.claims import Claims
 from ..storage.store import Store
 from ..storage.sweeping import sweep
@@ -28,7 +29,7 @@ from .claim import ScriptClaim
 from .log import ScriptLog
 from .reports import request_of, result_of
 from .run import STRAYED, Paused, ScriptRun, is_current
-from .sandbox import Sandbox, Stop
+from .sandbox import Ending, Sandbox, Stop
 
 _DESCRIPTION = (
     "Run Python for a job of many calls. `await call(name, args, max_pages=None, select=None)` "
@@ -85,7 +86,7 @@ class ScriptService:
         assert approval.script is not None
         context = await self._pipeline.access.context(caller)
         for asked in approval.script.gathered:
-            if not is_current(asked, self._pipeline, caller, context):
+            if not await is_current(asked, self._pipeline, caller, context):
                 raise stale(
                     approval, f"'{asked.tool}' or its settings have changed since it was asked for"
                 )
@@ -100,9 +101,7 @@ class ScriptService:
         if stored := await claim.earlier_outcome():
             if "approval_id" in stored:
                 return await self._approvals.resume(run, stored["approval_id"])
-            return outcome_of(
-                replace(approval, result=result_from_data(stored["result"])), cached=True
-            )
+            return outcome_of(replace(approval, result=stored["result"]), cached=True)
 
         async def work() -> Outcome:
             with run.activity as activity:
@@ -151,9 +150,7 @@ class ScriptService:
             await log.load()
         context = await self._pipeline.access.context(call.principal)
         run = ScriptRun(self._pipeline, call, context, log, script, decision)
-        ending = await self._sandbox.run(
-            call.arguments["code"], script.id, script.started_at, run.answer
-        )
+        ending = await self._ending_of(run, call.arguments["code"], script, decision is not None)
         if isinstance(ending.stop, Paused):
             try:
                 return await self._park(call, log, run.paused())
@@ -169,6 +166,21 @@ class ScriptService:
         result = result_of(ending, run.writes(), run.notes())
         return Outcome(call.tool, call.run_id, call.call_id, result, call.select)
 
+    async def _ending_of(
+        self, run: ScriptRun, code: str, script: PausedScript, is_resumed: bool
+    ) -> Ending:
+        try:
+            with Interruptible(self._pipeline.stopping, Stage.SCRIPTS):
+                return await self._sandbox.run(code, script.id, script.started_at, run.answer)
+        except (Interrupted, Refusal) as error:
+            if isinstance(error, Refusal) and error.kind != SHUTTING_DOWN:
+                raise
+        if is_resumed:
+            # Its log is in the store, so another server can take it on.
+            message = "The server is stopping. Resume the script again shortly, and it goes on."
+            raise Refusal(SHUTTING_DOWN, message, outcome_unknown=False)
+        return Ending(stop=Stop("the server is stopping"))
+
     async def _park(self, call: Call, log: ScriptLog, script: PausedScript) -> Outcome:
         await log.save()
         if parked := await self._approvals.records.get(approval_id_of(call.call_id)):
@@ -181,7 +193,10 @@ class ScriptService:
             f"{len(script.writes)} writes so far, and goes on from here when it is resumed."
         )
         call.verdict = Verdict("ask", None, message, charges)
-        asked = Proposal(
-            dict(call.arguments), request_of(call.arguments["code"], script), script.id
+        asked = await offload(
+            sum(one.proposal.size for one in script.gathered),
+            lambda: Proposal(
+                dict(call.arguments), request_of(call.arguments["code"], script), script.id
+            ),
         )
         return await self._approvals.park(call, asked, script)

@@ -1,12 +1,25 @@
-"""uvicorn's quickest HTTP protocol, with a mend for Java's client and one write for a response."""
+"""uvicorn's quickest HTTP protocol, with limits on connections and a mend for Java's client."""
 
 import asyncio
+import heapq
 import re
-from typing import Any, cast
+import time
+from typing import Any, ClassVar, cast
+from weakref import WeakSet
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from ..gateway.limits import Limits
+from .problems import problem
 
 _UPGRADE_OFFER = re.compile(rb"\A((?:[^\r\n]+\r\n)+?)upgrade: *h2c\r\n", re.IGNORECASE)
+_LONGEST_HEAD = 128 * 1024
+# A client that moves less than this within `client_seconds` is taken to have stalled.
+_LEAST_PROGRESS = 32 * 1024
+_CHECKS_WITHIN_THE_LIMIT = 4
+# Closed together, so that a flood does not cost a search of all connections for each of its own.
+_SHARE_TO_CLOSE = 1 / 32
+_DEFAULT_LIMITS = Limits()
 
 
 class _JoiningTransport:
@@ -15,6 +28,8 @@ class _JoiningTransport:
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport
         self._head = b""
+        self.is_closing = transport.is_closing
+        self.written = 0
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
@@ -25,6 +40,7 @@ class _JoiningTransport:
             asyncio.get_running_loop().call_soon(self._flush)
         else:
             data, self._head = self._head + data, b""
+            self.written += len(data)
             self._transport.write(data)
 
     def close(self) -> None:
@@ -37,17 +53,48 @@ class _JoiningTransport:
 
 
 class HttpProtocol(HttpToolsProtocol):
+    """Each connection looks at itself now and then, so that a request pays for no timer."""
+
+    _open: ClassVar["WeakSet[HttpProtocol]"] = WeakSet()
     _is_between_requests = True
+    _received = _head_bytes = _moved = 0
+    _seen: object = None
+
+    @classmethod
+    def drop_all(cls) -> None:
+        """At the very end, for clients that have not read their answers."""
+        for connection in list(cls._open):
+            connection.transport.abort()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, _JoiningTransport(transport))
+        self._joining = _JoiningTransport(transport)
+        self.transport = cast(asyncio.Transport, self._joining)
+        self._limits = _limits_of(self.app)
+        self._since = self._last_active = time.monotonic()
+        self._open.add(self)
+        self._check_later()
+        if len(self.connections) > self._limits.connections:
+            self._close_idlest()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        self._open.discard(self)
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         # Java's HTTP client offers h2c with each request, and the parser would drop the body.
         if self._is_between_requests and b"h2c" in data:
             data = _UPGRADE_OFFER.sub(rb"\1", data)
+        was_in_head = not self._is_between_requests and self._is_in_head
         super().data_received(data)
+        if self._is_between_requests:
+            return
+        self._received += len(data)
+        # The parser would gather headers without end.
+        self._head_bytes = self._head_bytes + len(data) if was_in_head and self._is_in_head else 0
+        if self._head_bytes > _LONGEST_HEAD:
+            self._refuse("bad-request", f"The request's head is over {_LONGEST_HEAD:,} bytes.")
 
     def on_message_begin(self) -> None:
         self._is_between_requests = False
@@ -56,3 +103,71 @@ class HttpProtocol(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self._is_between_requests = True
         super().on_message_complete()
+
+    @property
+    def _is_in_head(self) -> bool:
+        return self.cycle is None or self.cycle.scope is not self.scope
+
+    @property
+    def _is_unused(self) -> bool:
+        """Whether closing it would cost no call its answer."""
+        is_answered = self.cycle is None or self.cycle.response_complete
+        return is_answered and not self.transport.get_write_buffer_size()
+
+    def _waits_for_client(self) -> bool:
+        if self.transport.get_write_buffer_size():
+            return True
+        if not self._is_between_requests:
+            return not self.flow.read_paused
+        # After an answer, uvicorn's own timer runs, until any byte arrives.
+        return self._is_unused and self.timeout_keep_alive_task is None
+
+    def _check_later(self) -> None:
+        seconds = self._limits.client_seconds / _CHECKS_WITHIN_THE_LIMIT
+        self._timer = self.loop.call_later(seconds, self._check)
+
+    def _check(self) -> None:
+        now = time.monotonic()
+        moved = self._received + self._joining.written - self.transport.get_write_buffer_size()
+        if self._has_new_request():
+            self._seen, self._last_active = self.cycle.message_event, now
+        if self._last_active == now or moved - self._moved >= _LEAST_PROGRESS:
+            self._since, self._moved = now, moved
+        elif not self._waits_for_client():
+            self._since = now
+        if now - self._since > self._limits.client_seconds:
+            self.transport.abort()
+        else:
+            self._check_later()
+
+    def _has_new_request(self) -> bool:
+        return self.cycle is not None and self.cycle.message_event is not self._seen
+
+    def _close_idlest(self) -> None:
+        """This new one is the last to go, and goes only if all others are in use."""
+        others = [c for c in self.connections if isinstance(c, HttpProtocol) and c is not self]
+        idlest = heapq.nsmallest(
+            1 + int(len(others) * _SHARE_TO_CLOSE),
+            (one for one in others if one._is_unused),
+            key=lambda one: (one._has_new_request(), one._last_active),
+        )
+        message = f"The server has {len(others):,} connections (max_connections)."
+        for connection in idlest or [self]:
+            connection._refuse("overloaded", f"{message} Try again shortly.")
+
+    def _refuse(self, kind: str, detail: str) -> None:
+        """Close it. A client that has had no answer yet is told why."""
+        self.connections.discard(self)
+        if self.cycle is None and not self.transport.is_closing():
+            response = problem(kind, detail, Connection="close")
+            head = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
+            self.transport.write(STATUS_LINE[response.status_code] + head + b"\r\n" + response.body)
+        self.transport.close()
+
+
+def _limits_of(app: Any) -> Limits:
+    """Those of our app, beneath any middleware. One that is mounted in another gets the defaults."""
+    while not hasattr(app, "service") and hasattr(app, "app"):
+        app = app.app
+    limits = getattr(getattr(app, "service", None), "limits", None)
+    return limits if isinstance(limits, Limits) else _DEFAULT_LIMITS

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -11,6 +12,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope
 
+from ..capacity import slices
+from ..capacity.holds import COPIES, HOLD, SMALL_BYTES, parsed_size
+from ..capacity.offload import BRIEF, offload
 from ..errors import Refusal
 
 T = TypeVar("T")
@@ -20,6 +24,10 @@ PRINCIPAL = "toolnexus.principal"
 # Most calls end sooner, and so never pay for a task that watches their connection.
 _UNWATCHED_SECONDS = 0.1
 
+# Parsed, not even a body of empty objects takes more than a small payload does.
+_TINY_BYTES = 8 * 1024
+
+_finite_json = partial(pydantic_core.from_json, allow_inf_nan=False)
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
@@ -38,20 +46,39 @@ def to_json(content: object) -> bytes:
         return json.dumps(content, default=str).encode()
 
 
+def to_long_json(content: object) -> bytes:
+    """Like `to_json`, in slices, for a thread."""
+    pieces = slices.pieces(content, lambda part: to_json(part).decode())
+    return b"".join(map(str.encode, pieces))
+
+
+async def parse_body(body: bytes, parse: Callable[[Any], Any]) -> Any:
+    """Raises `ValueError`, or `Refusal` if there is no room for what it holds."""
+    if len(body) > _TINY_BYTES and (size := parsed_size(body)) > SMALL_BYTES:
+        HOLD.get().take(size)
+    if len(body) <= BRIEF:
+        return parse(body)
+    return await offload(len(body), lambda: slices.loads(body.decode(), parse))
+
+
 def header_values(scope: Scope, name: bytes) -> list[str]:
     return [value.decode("latin-1") for key, value in scope["headers"] if key == name]
 
 
 def first_header(scope: Scope, name: bytes) -> str | None:
     """Cheaper than Starlette's `headers.get`, which raises and catches for an absent header."""
-    return next(iter(header_values(scope, name)), None)
+    for key, value in scope["headers"]:
+        if key == name:
+            return str(value, "latin-1")
+    return None
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
-    for declared in header_values(scope, b"content-length"):
-        if declared.isdecimal() and float(declared) > limit:
-            raise _too_large(limit)
-    chunks, size = [], 0
+    declared = first_header(scope, b"content-length") or ""
+    announced = float(declared) if declared.isdecimal() else 0
+    if announced > limit:
+        raise _too_large(limit)
+    chunks, size, counted = [], 0, SMALL_BYTES
     while True:
         message = await receive()
         if message["type"] != "http.request":
@@ -60,6 +87,11 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
         size += len(chunks[-1])
         if size > limit:
             raise _too_large(limit)
+        if size > counted:
+            # All that is announced, so that none is refused when it has nearly arrived.
+            whole = max(size, int(announced))
+            HOLD.get().take((whole - counted) * COPIES)
+            counted = whole
         if not message.get("more_body"):
             return b"".join(chunks)
 
@@ -69,11 +101,11 @@ async def read_object(request: Request, limit: int, fields: dict[str, type]) -> 
     body = await read_body(request.scope, request.receive, limit)
     if not body:
         return {}
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type != "application/json":
+    media_type = first_header(request.scope, b"content-type") or ""
+    if media_type.partition(";")[0].strip().lower() != "application/json":
         raise Refusal("unsupported-media-type", "Send the body as application/json.")
     try:
-        data = pydantic_core.from_json(body, allow_inf_nan=False)
+        data = await parse_body(body, _finite_json)
     except ValueError as error:
         raise Refusal("bad-request", f"The body is not usable JSON: {error}.") from None
     if not isinstance(data, dict):

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, suppress
 from typing import Any, Protocol, TypeVar
 
+from ..capacity.holds import HOLD
 from ..errors import Refusal
 from .store import StoreUnavailable
 
@@ -69,7 +70,7 @@ class Claims:
     async def _claimed(
         self, claim: Claim[T], work: Callable[[], Awaitable[T]], slot: AbstractContextManager[None]
     ) -> T | None:
-        with slot:
+        with slot, HOLD.get():
             if not await claim.take(time.time() + self._lease_seconds):
                 return None
             heartbeat = asyncio.create_task(self._beat(claim))

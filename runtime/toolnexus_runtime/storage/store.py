@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,8 @@ BUSY_SECONDS = 3
 MIGRATION_SECONDS = 600
 
 _PATIENCE_SECONDS = 8
+# A full disk may still have room for a few bytes, but not for a call.
+_PROBE_BYTES = 256 * 1024
 
 logger = logging.getLogger("toolnexus.store")
 
@@ -76,6 +79,8 @@ class Store(ABC):
         self._reader = _Worker(self, writes=False)
         self._writer = _Worker(self, writes=True)
         self._last_cause: str | None = None
+        self._has_failed_a_write = False
+        self._probing: asyncio.Task[None] | None = None
 
     async def execute(
         self, sql: str, *values: object, lock: str | None = None, undo: Work[object] | None = None
@@ -107,8 +112,13 @@ class Store(ABC):
         return await self._await(self._reader, _Job(work))
 
     async def ping(self) -> None:
-        """Raise unless the store takes writes."""
-        await self.execute("UPDATE toolnexus_format SET version = version WHERE version < 0")
+        """Raise unless the store takes writes. Those who ask at the same time share one probe."""
+        probe = self._probing
+        if probe is None or probe.done() or probe.get_loop() is not asyncio.get_running_loop():
+            probe = self._probing = asyncio.create_task(self._probe())
+            # Whoever asked may have left.
+            probe.add_done_callback(lambda task: task.cancelled() or task.exception())
+        await asyncio.shield(probe)
 
     def exists(self) -> bool:
         """Whether using it would create no file."""
@@ -126,6 +136,27 @@ class Store(ABC):
     @abstractmethod
     def _connect(self) -> Connection: ...
 
+    async def _probe(self) -> None:
+        """Really write, and after a failure write much. A row that is left behind gets swept."""
+        row_id = f"probe_{os.urandom(8).hex()}"
+
+        def insert(transaction: Transaction, size: int = 0) -> None:
+            sql = "INSERT INTO toolnexus_keys (id, request, deadline) VALUES (?, ?, 0)"
+            transaction.execute(sql, row_id, os.urandom(size // 2).hex())
+
+        def delete(transaction: Transaction) -> None:
+            transaction.execute("DELETE FROM toolnexus_keys WHERE id = ?", row_id)
+
+        def insert_and_delete(transaction: Transaction) -> None:
+            insert(transaction)
+            delete(transaction)
+
+        if not self._has_failed_a_write:
+            return await self.transact(insert_and_delete)
+        await self.transact(lambda transaction: insert(transaction, _PROBE_BYTES))
+        await self.transact(delete)
+        self._has_failed_a_write = False
+
     async def _await(self, worker: "_Worker", job: _Job[T]) -> T:
         future = worker.submit(job)
         try:
@@ -134,6 +165,8 @@ class Store(ABC):
                 value = await asyncio.wrap_future(future)
         except BaseException as error:
             worker.give_up(job)
+            if worker is self._writer and isinstance(error, StoreUnavailable):
+                self._has_failed_a_write = True
             if isinstance(error, TimeoutError):
                 raise self._noted(self._unavailable("it does not answer")) from None
             if isinstance(error, StoreUnavailable):
@@ -168,6 +201,8 @@ class _Worker:
     def give_up(self, job: _Job[Any]) -> None:
         # The thread sets its flag before it reads this one, so one of the two sees the other's.
         job.is_given_up = True
+        # It stays queued for as long as the store is frozen, and must not keep its data meanwhile.
+        job.work = lambda transaction: None
         if job.undo and job.has_begun_commit:
             self.overdue.append(_Job(job.undo, job.lock))
             self.submit(_Job(lambda transaction: None))

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack, overload
 
+from ..capacity.holds import HOLD
+from ..capacity.offload import offload, work_on
 from ..errors import ArgumentError, CallError, UpstreamTimeout
 from ..schemas.walk import JSONSchema
 from .bindings import bound_values
@@ -17,13 +19,14 @@ from .rules import Budgets, Conditions
 from .tool import Arguments, Effects, Tool, normalised
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from pydantic import BaseModel
+
+    from ..capacity.threads import Threads
 
 Function = Callable[..., Any]
 
-_MOST_THREADS = 64
+_MOST_THREADS = 128
+_MOST_THREADS_FOR_A_CALLER = 64
 
 
 class FunctionTool(Tool):
@@ -45,7 +48,8 @@ class FunctionTool(Tool):
             raise ValueError(f"{self.name}: `covers` extends an approval, so it needs `confirm`.")
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
-        keywords = self._keywords(args) | dict.fromkeys(self._context_parameters, ctx)
+        keywords = await offload(work_on(args), self._keywords, args)
+        keywords |= dict.fromkeys(self._context_parameters, ctx)
         trail = Trail(ctx)
         outer = TRAIL.set(trail)
         try:
@@ -198,16 +202,16 @@ async def _called(function: Function, keywords: dict[str, Any]) -> object:
     if inspect.iscoroutinefunction(function):
         return await function(**keywords)
     call = partial(copy_context().run, partial(function, **keywords))
-    value = await asyncio.get_running_loop().run_in_executor(_threads(), call)
+    value = await asyncio.wrap_future(_threads().submit(call, HOLD.get().caller))
     return await value if inspect.isawaitable(value) else value
 
 
 @cache
-def _threads() -> "Executor":
+def _threads() -> "Threads":
     """Apart from the loop's own few threads, which look up host names for every HTTP tool."""
-    from concurrent.futures import ThreadPoolExecutor
+    from ..capacity.threads import Threads
 
-    return ThreadPoolExecutor(_MOST_THREADS, "tool")
+    return Threads("tool", _MOST_THREADS, _MOST_THREADS_FOR_A_CALLER)
 
 
 def _read_signature(function: Function) -> tuple["type[BaseModel]", list[str]]:

@@ -59,6 +59,11 @@ class ToolResult:
     def of_error(cls, error: CallError) -> Self:
         return cls(str(error), is_error=True, error_kind=error.kind, sent=error.sent)
 
+    @property
+    def size(self) -> int:
+        """About the bytes of its content."""
+        return len(self.output) + sum(len(part.data) for part in self.parts)
+
     def redacted(self, *, keep_body: bool = False) -> Self:
         """This result with the call's credentials masked, in case the API echoed one.
 

@@ -7,30 +7,43 @@ from collections import Counter
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from ..capacity import slices
 from ..errors import ArgumentError
 from ..text import clipped, compact, encodable
 
 if TYPE_CHECKING:
     from jmespath.parser import ParsedResult
 
+SELECT_SECONDS = 5.0
+
 _LONGEST_EXPRESSION = 2000
 _LONGEST_REASON = 300
 _LONGEST_OUTLINE = 800
 _MOST_GROWTH = 32
 _MOST_KEYS_NAMED = 40
+_BYTES_PER_STEP = 4
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _Node = dict[str, Any]
 
 
-def apply_select(text: str, expression: str) -> tuple[str, str | None]:
+def apply_select(
+    text: str, expression: str, seconds: float | None = None
+) -> tuple[str, str | None]:
     """The selected part of `text` as JSON, and a note if the model needs one.
 
-    The call has run by now, so an expression that fails gives all of `text`.
+    The call has run by now, so an expression that fails gives all of `text`. With `seconds` it is a
+    caller's, and may neither compute for longer nor make much more than it was given.
     """
+    from .bounded_select import Bounded
+
     try:
-        data = json.loads(text)
-        selected = compact(compiled(expression).search(data))
-    except json.JSONDecodeError:
+        data = slices.loads(text)
+        tree = compiled(expression)
+        if seconds is None:
+            selected = slices.dumps(tree.search(data), compact)
+        else:
+            selected = Bounded(seconds, len(text)).select(tree.parsed, data)
+    except (json.JSONDecodeError, slices.MalformedJson):
         reason = "the result is not JSON"
     except (ValueError, TypeError, ArithmeticError, RecursionError, ArgumentError) as error:
         # The error may quote the whole result.
@@ -42,6 +55,11 @@ def apply_select(text: str, expression: str) -> tuple[str, str | None]:
             f"`select` matched nothing. The result is {_in_words(data)}." if is_empty else None,
         )
     return text, f"`select` was not applied, so this is the whole result: {reason}"
+
+
+def work_to_select(size: int, expression: str | None) -> int:
+    """For a text of `size`, to each value of which each part of the expression may be applied."""
+    return size * (1 + len(expression or "") // _BYTES_PER_STEP)
 
 
 def check_select(expression: object, *, trusted: bool = False) -> str:

@@ -5,15 +5,13 @@ not, is left to the SDK, so this module rejects nothing and needs no knowledge o
 """
 
 from typing import Any, Literal
-from weakref import WeakKeyDictionary
 
 import msgspec
-import pydantic_core
 from msgspec import UNSET, Struct, UnsetType, field
 from starlette.types import Receive, Scope
 
-from ...catalog import Catalog
 from ...tools.meta_keys import RESUME_KEYS
+from ..listings import Listings
 from ..wire import PRINCIPAL, to_json, while_connected
 from .handlers import BUSY, LIST_TTL_MS, Handlers, RpcError, server_info
 from .results import Result
@@ -73,16 +71,14 @@ def _opens_links(params: _Params) -> bool:
 class DirectPath:
     def __init__(self, handlers: Handlers) -> None:
         self._handlers = handlers
-        self._listings: WeakKeyDictionary[Catalog, bytes] = WeakKeyDictionary()
+        self._listings = Listings()
 
-    async def answer(self, scope: Scope, receive: Receive, body: bytes) -> bytes | None:
-        """The body of the response, or None if the request is not plain."""
+    async def answer(self, scope: Scope, receive: Receive, data: Any) -> bytes | None:
+        """The body of the response to the parsed `data`, or None if the request is not plain."""
         headers = dict(scope["headers"])
         if scope["method"] != "POST" or len(headers) != len(scope["headers"]):
             return None
         try:
-            # The SDK's own parser, so that both read the same arguments.
-            data = pydantic_core.from_json(body)
             request = msgspec.convert(data, _Request)
         except (ValueError, msgspec.ValidationError):
             return None
@@ -91,7 +87,7 @@ class DirectPath:
         reply: dict[str, Any] = {"jsonrpc": "2.0", "id": request.id}
         try:
             if request.method == "tools/list":
-                result = self._list(scope)
+                result = await self._list(scope)
             else:
                 result = await self._call(scope, receive, request.params, data["params"])
         except RpcError as error:
@@ -132,13 +128,12 @@ class DirectPath:
         is_same = is_spelled_out and headers.get(b"mcp-name") == name.encode()
         return is_same and self._handlers.header_schema(name) is None
 
-    def _list(self, scope: Scope) -> Result:
+    async def _list(self, scope: Scope) -> Result:
         catalog = self._handlers.catalog(scope[PRINCIPAL])
-        if catalog not in self._listings:
-            self._listings[catalog] = to_json(catalog.listing())
-        tools = msgspec.Raw(self._listings[catalog])
+        tools = await catalog.listing_when_made()
+        listing = await self._listings.get(catalog, lambda: tools, is_long=False)
         return {
-            "tools": tools,
+            "tools": msgspec.Raw(listing.body),
             "resultType": "complete",
             "ttlMs": LIST_TTL_MS,
             "cacheScope": "private",

@@ -4,20 +4,26 @@ import asyncio
 import contextvars
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+import pydantic_core
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
-from ...errors import Refusal
+from ...capacity.offload import BRIEF, size_of
 from ...service import Service
-from ..problems import RETRY_AFTER_SECONDS, STATUS_OF_KIND, problem_of
-from ..wire import read_body
+from ..problems import RETRY_AFTER_SECONDS, STATUS_OF_KIND
+from ..requests import LARGE_ARGUMENTS, serve
+from ..wire import parse_body, read_body, to_json
 from .direct import DirectPath
 from .handlers import BUSY, Handlers
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager as Manager
+
+_MOST_PASSED_ON = 128
+_SHORT = 4096
 
 
 class McpEndpoint:
@@ -43,12 +49,18 @@ class McpEndpoint:
             await self._stop_sdk()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await serve(self._handlers.service.pipeline, self._answer, scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body = await read_body(scope, receive, self._limit)
         try:
-            body = await read_body(scope, receive, self._limit)
-        except Refusal as refusal:
-            return await problem_of(refusal)(scope, receive, send)
+            # The SDK's own parser, so that both read the same arguments.
+            data = await parse_body(body, pydantic_core.from_json)
+        except ValueError:
+            # The SDK words the error, and need not go through megabytes to find one.
+            data, body = None, body if len(body) <= BRIEF else b"{"
         if self._direct is not None and (self._security is None or await self._is_secure(scope)):
-            answer = await self._direct.answer(scope, receive, body)
+            answer = await self._direct.answer(scope, receive, data)
             if answer is not None:
                 headers = [
                     (b"content-type", b"application/json"),
@@ -57,6 +69,8 @@ class McpEndpoint:
                 start = {"type": "http.response.start", "status": 200, "headers": headers}
                 await send(_with_busy_status(scope, start))
                 return await send({"type": "http.response.body", "body": answer})
+        if len(body) > BRIEF:
+            body = _lightened(scope, data) or body
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
@@ -104,6 +118,17 @@ class McpEndpoint:
         return StreamableHTTPSessionManager(
             sdk_server(self._handlers), stateless=True, security_settings=self._security, **options
         )
+
+
+def _lightened(scope: Scope, data: Any) -> bytes | None:
+    """A call without its arguments, but for short ones, which the SDK may compare with headers."""
+    match data:
+        case {"method": "tools/call", "params": {"arguments": dict(arguments), **params}}:
+            scope[LARGE_ARGUMENTS] = arguments
+            first = islice(arguments.items(), _MOST_PASSED_ON)
+            short = {name: one for name, one in first if size_of([one], _SHORT) <= _SHORT}
+            return to_json({**data, "params": {**params, "arguments": short}})
+    return None
 
 
 def _with_busy_status(scope: Scope, message: Message) -> Message:

@@ -9,8 +9,10 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types import CallToolRequestParams, PaginatedRequestParams
 
+from ...capacity.holds import HOLD, Hold
 from ...gateway.call import Call, Outcome
 from ...gateway.principal import LOCAL_CALLER, Principal
+from ..requests import HOLD_KEY, LARGE_ARGUMENTS
 from ..wire import PRINCIPAL, while_connected
 from .client_approval import invoke_and_ask
 from .handlers import BUSY, LIST_TTL_MS, Handlers, RpcError, server_info
@@ -25,7 +27,8 @@ def sdk_server(handlers: Handlers) -> Server[Any]:
 
     async def list_tools(ctx: Context, params: PaginatedRequestParams) -> Result:
         try:
-            return {"tools": handlers.catalog(_caller(ctx)).listing(), "resultType": "complete"}
+            tools = await handlers.catalog(_caller(ctx)).listing_when_made()
+            return {"tools": tools, "resultType": "complete"}
         except RpcError as error:
             raise _for_sdk(ctx, error) from None
 
@@ -41,12 +44,19 @@ def sdk_server(handlers: Handlers) -> Server[Any]:
             work = with_login(service, ctx, params, call, invoke) if service.login else invoke(call)
             return while_connected(ctx.request.receive, work) if ctx.request else work
 
-        call = handlers.new_call(params.name, params.arguments, params.meta or {}, _caller(ctx))
+        scope = ctx.request.scope if ctx.request else {}
+        arguments = scope.get(LARGE_ARGUMENTS, params.arguments)
+        call = handlers.new_call(params.name, arguments, params.meta or {}, _caller(ctx))
         call.resumes = params.request_state or call.resumes
+        hold = scope.get(HOLD_KEY) or Hold(service.pipeline.bytes_in_flight, call.principal.name)
+        token = HOLD.set(hold)
         try:
-            return await handlers.answer(call, attended)
+            with hold:
+                return await handlers.answer(call, attended)
         except RpcError as error:
             raise _for_sdk(ctx, error) from None
+        finally:
+            HOLD.reset(token)
 
     server: Server[Any] = Server(
         server_info()["name"],

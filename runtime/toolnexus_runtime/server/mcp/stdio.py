@@ -15,17 +15,20 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 from mcp_types import JSONRPCError, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
 
+from ...capacity.log import guarded_stderr
 from ...service import Service
+from ..run.deadline import LAST_ANSWER_SECONDS, ExitDeadline
 from .handlers import Handlers
 from .sdk import sdk_server
 
 
 def run_stdio(service: Service) -> None:
     use_uvloop = sys.platform != "win32"
-    anyio.run(_serve, service, backend_options={"use_uvloop": use_uvloop})
+    with guarded_stderr(service.limits.max_log_bytes), ExitDeadline() as deadline:
+        anyio.run(_serve, service, deadline, backend_options={"use_uvloop": use_uvloop})
 
 
-async def _serve(service: Service) -> None:
+async def _serve(service: Service, deadline: ExitDeadline) -> None:
     server = sdk_server(Handlers(service))
     housekeeping = asyncio.create_task(service.keep_house())
     gc.freeze()
@@ -35,7 +38,7 @@ async def _serve(service: Service) -> None:
             stdio_server(stdin=cast(Any, _lines())) as (from_host, to_host),
             anyio.create_task_group() as tasks,
         ):
-            relay = _Relay(service)
+            relay = _Relay(service, deadline)
             requests, requests_out = anyio.create_memory_object_stream[Any]()
             answers, answers_out = anyio.create_memory_object_stream[SessionMessage]()
             tasks.start_soon(relay.pass_requests, from_host, requests)
@@ -51,8 +54,9 @@ async def _serve(service: Service) -> None:
 class _Relay:
     """The SDK cancels the calls in flight when its input ends, so hold the end back until then."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, deadline: ExitDeadline) -> None:
         self._service = service
+        self._deadline = deadline
         self._unanswered: set[str] = set()
         self._answered = asyncio.Event()
 
@@ -66,7 +70,10 @@ class _Relay:
                     self._unanswered.discard(str(item.message.params.get("requestId")))
                 await sink.send(item)
             self._service.stop_waiting()
-            with anyio.move_on_after(self._service.limits.grace_seconds):
+            grace = self._service.limits.grace_seconds
+            self._service.pipeline.stopping.begin(grace)
+            self._deadline.set(grace)
+            with anyio.move_on_after(grace + LAST_ANSWER_SECONDS):
                 while self._unanswered:
                     self._answered.clear()
                     await self._answered.wait()

@@ -1,7 +1,6 @@
 """The REST routes for tools. The app has identified the caller before any of them runs."""
 
-import hashlib
-from functools import lru_cache
+from functools import partial
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -10,12 +9,15 @@ from starlette.responses import Response
 from starlette.routing import Match, Route
 from starlette.types import Receive, Scope, Send
 
+from ...capacity.offload import in_thread
 from ...catalog import SHAPES, Catalog
 from ...errors import Refusal
 from ...gateway.call import Call
 from ...service import Service
+from ..listings import Listings
 from ..problems import problem, problem_of
-from ..wire import PRINCIPAL, JsonResponse, first_header, read_object, to_json, while_connected
+from ..requests import serve
+from ..wire import PRINCIPAL, JsonResponse, first_header, read_object, to_long_json, while_connected
 from .approvals import ApprovalRoutes
 from .openapi import document
 from .outcomes import respond
@@ -24,10 +26,13 @@ from .views import tool_view
 _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
 _INVOKE_FIELDS |= {"select": str, "max_pages": object}
 _LONGEST_ID = 255
+# Shaping more tools than this can take seconds.
+_FEW_TOOLS = 50
 
 
 class RestApp:
     def __init__(self, service: Service) -> None:
+        self._pipeline = service.pipeline
         tools, approvals = _ToolRoutes(service), ApprovalRoutes(service)
         self._invoke = Route("/tools/{name}/invoke", tools.invoke, methods=["POST"])
         self.routes = [
@@ -49,6 +54,9 @@ class RestApp:
         self._app.router.redirect_slashes = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await serve(self._pipeline, self._route, scope, receive, send)
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Starlette's layers would add a tenth to the cost of the one route that is hot.
         match, found = self._invoke.matches(scope)
         if match is not Match.FULL:
@@ -67,7 +75,7 @@ class RestApp:
 class _ToolRoutes:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._listing = lru_cache(maxsize=16)(_listing)
+        self._listings = Listings()
 
     async def invoke(self, request: Request) -> Response:
         body = await read_object(request, self._service.limits.max_request_bytes, _INVOKE_FIELDS)
@@ -97,7 +105,8 @@ class _ToolRoutes:
             raise Refusal("bad-request", f"'shape' must be one of {', '.join(SHAPES)}.")
         tags, kinds = (_words(query.getlist(name)) for name in ("tags", "kinds"))
         catalog = self._service.catalog(request.scope[PRINCIPAL])
-        body, etag = self._listing(catalog, shape, tags, kinds)
+        key, is_long = (catalog, shape, tags, kinds), len(catalog.registry) > _FEW_TOOLS
+        body, etag = await self._listings.get(key, partial(_listing, *key), is_long=is_long)
         headers = {"ETag": etag, "Cache-Control": "private, no-cache", "Vary": "Authorization"}
         known = _words(request.headers.getlist("if-none-match"))
         if known & {etag, f"W/{etag}", "*"}:
@@ -106,19 +115,20 @@ class _ToolRoutes:
 
     async def describe(self, request: Request) -> Response:
         own = self._service.pipeline.access.tools_of(request.scope[PRINCIPAL])
-        return JsonResponse(tool_view(own.get(request.path_params["name"])))
+        name = request.path_params["name"]
+        body = await in_thread(lambda: to_long_json(tool_view(own.get(name))))
+        return Response(body, media_type="application/json")
 
 
 def _listing(
     catalog: Catalog, shape: str | None, tags: frozenset[str], kinds: frozenset[str]
-) -> tuple[bytes, str]:
+) -> object:
     tools = [
         catalog.shaped(tool, shape) if shape else tool_view(tool)
         for tool in catalog.registry
         if (not tags or not tags.isdisjoint(tool.tags)) and (not kinds or tool.source in kinds)
     ]
-    body = to_json({"version": "1", "tools": tools})
-    return body, f'"{hashlib.sha256(body).hexdigest()[:32]}"'
+    return {"version": "1", "tools": tools}
 
 
 def _words(values: list[str]) -> frozenset[str]:

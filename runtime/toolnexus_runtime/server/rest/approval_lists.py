@@ -1,6 +1,5 @@
 """`GET /approvals`: its query, and pages that are bounded in bytes."""
 
-import asyncio
 import hashlib
 import math
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from ...approvals.raw_json import chunks
 from ...approvals.record import OUTCOMES, STATUSES, Approval
 from ...approvals.summaries import Summary
 from ...approvals.views import approval_view, summary_view
+from ...capacity.offload import offload
 from ...errors import Refusal
 from ...gateway.principal import Principal
 from ..wire import PRINCIPAL
@@ -76,7 +76,7 @@ async def _full_views(
         if views and summary.size > room:
             return views, summaries[:place]
         if approval := await inbox.record(summary):
-            view, size = await asyncio.to_thread(measured, approval)
+            view, size = await offload(approval.size, measured, approval)
             if views and size > room:
                 return views, summaries[:place]
             views.append(view)

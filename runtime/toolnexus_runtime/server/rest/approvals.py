@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from ...approvals.record import summed
 from ...approvals.views import approval_view, outcome_of, preview_view, summary_view
+from ...capacity.offload import offload
 from ...errors import Refusal
 from ...gateway.call import Call, Charge
 from ...service import Service
@@ -44,7 +45,7 @@ class ApprovalRoutes:
         if approval.result is not None:
             caller = viewer.name if viewer.name == approval.caller.name else None
             shown = await self._service.presenter.show(outcome_of(approval), caller)
-            result = result_view(approval.result, shown)
+            result = await offload(approval.result.size, result_view, approval.result, shown)
             more |= {name: Raw(to_json(value)) for name, value in result.items()}
             more["is_error"] = approval.result.is_error
         return streamed(approval_view(approval, for_reviewer=viewer.is_reviewer) | more)

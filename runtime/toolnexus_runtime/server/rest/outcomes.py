@@ -5,8 +5,11 @@ from urllib.parse import quote
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ...capacity.offload import offload
 from ...gateway.call import Outcome
+from ...results.present import View
 from ...service import Service
+from ...tools.result import ToolResult
 from ..problems import problem
 from ..wire import PRINCIPAL, JsonResponse
 from .views import result_view
@@ -25,7 +28,14 @@ async def respond(
     if result is None:
         return _not_run(request, outcome, ids)
     caller = request.scope[PRINCIPAL].name if is_own else None
-    shown = result_view(result, await service.presenter.show(outcome, caller))
+    view = await service.presenter.show(outcome, caller)
+    if not result.parts:
+        return _ran(outcome, result, view, ids)
+    return await offload(result.size, _ran, outcome, result, view, ids)
+
+
+def _ran(outcome: Outcome, result: ToolResult, view: View, ids: dict[str, str]) -> Response:
+    shown = result_view(result, view)
     if not result.is_error:
         return JsonResponse(
             {"status": "ok", **ids, **shown, "cached": outcome.cached, "attempts": 1}

@@ -1,8 +1,8 @@
 """Tools and results as the REST API shows them."""
 
-import base64
 from typing import Any
 
+from ...capacity.slices import to_base64
 from ...results.present import View
 from ...tools.result import ToolResult
 from ...tools.tool import Tool
@@ -27,7 +27,6 @@ def result_view(result: ToolResult, shown: View) -> dict[str, Any]:
         **({"result_id": shown.result_id} if shown.result_id else {}),
         "metadata": result.metadata or {},
         "parts": [
-            {"media_type": part.media_type, "base64": base64.b64encode(part.data).decode()}
-            for part in result.parts
+            {"media_type": part.media_type, "base64": to_base64(part.data)} for part in result.parts
         ],
     }

@@ -1,9 +1,14 @@
 """Run an app in one process or several."""
 
+import asyncio
 import gc
 import math
+import multiprocessing
 import signal
 import socket
+import sys
+import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from types import FrameType
@@ -12,14 +17,18 @@ from typing import Any
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
+from ...capacity.log import MAX_LOG_BYTES, guard_stderr
 from ..app import App
 from ..protocol import HttpProtocol
+from .deadline import EXIT_SECONDS, LAST_ANSWER_SECONDS, ExitDeadline
 
 _BACKLOG = 2048
 # Longer than clients and proxies keep an idle connection, so that none sends into a closing one.
 _KEEP_ALIVE_SECONDS = 75
 # At the default of 700, the collector walks the same calls in flight again and again.
 _OBJECTS_PER_COLLECTION = 50_000
+# While a thread works, a call waits this long for the GIL after each of its reads and writes.
+_SWITCH_SECONDS = 0.001
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -44,11 +53,12 @@ def run(build: Callable[[], App], listener: socket.socket, workers: int, grace: 
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=math.ceil(grace),
+        timeout_graceful_shutdown=math.ceil(grace + EXIT_SECONDS),
         timeout_worker_healthcheck=30,
     )
     if workers > 1:
-        Multiprocess(config, sockets=[listener]).run()
+        guard_stderr(MAX_LOG_BYTES)
+        _Supervisor(config, listener, grace).run()
         return
     server = uvicorn.Server(config)
     # uvicorn raises the signal again once it has stopped. A clean stop should exit with 0.
@@ -57,17 +67,49 @@ def run(build: Callable[[], App], listener: socket.socket, workers: int, grace: 
     server.run(sockets=[listener])
 
 
+class _Supervisor(Multiprocess):
+    def __init__(self, config: uvicorn.Config, listener: socket.socket, grace: float) -> None:
+        super().__init__(config, sockets=[listener])
+        self._grace = grace
+
+    def join_all(self) -> None:
+        # Or new connections would be taken, and wait for nobody.
+        self.sockets[0].close()
+        give_up = time.monotonic() + self._grace + EXIT_SECONDS + 1
+        for worker in self.processes:
+            worker.process.join(max(0, give_up - time.monotonic()))
+            worker.process.kill()
+            worker.process.join()
+
+
 def _start(build: Callable[[], App]) -> App:
-    app = build()
+    app, loop, deadline = build(), asyncio.get_running_loop(), ExitDeadline()
+    limits = app.service.limits
+    guard_stderr(limits.max_log_bytes)
+
+    def begin_to_stop() -> None:
+        deadline.set(limits.grace_seconds)
+        app.service.pipeline.stopping.begin(limits.grace_seconds)
+        loop.call_later(limits.grace_seconds + LAST_ANSWER_SECONDS, HttpProtocol.drop_all)
 
     def stop(uvicorn_handler: Any, number: int, frame: FrameType | None) -> None:
         app.service.stop_waiting()
+        loop.call_soon_threadsafe(begin_to_stop)
         uvicorn_handler(number, frame)
 
     for number in _STOP_SIGNALS:
         signal.signal(number, partial(stop, signal.getsignal(number)))
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     # What exists by now lives as long as the process, so the collector need not walk it.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     gc.enable()
     return app
+
+
+def _stop_after(parent: multiprocessing.process.BaseProcess) -> None:
+    """A parent that is killed cannot pass the signal on."""
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)

@@ -1,34 +1,13 @@
-"""Where search and descriptions are worked out, so that the event loop goes on meanwhile.
+"""A value that takes long to make, so that the event loop must go on meanwhile.
 
 The generator imports the catalog too, so asyncio and its kin load only when they are used.
 """
 
 import threading
 from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Generic, TypeVar
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
-
-# More would only give the event loop more rivals for the GIL.
-_THREADS = 2
-
-
-@cache
-def _pool() -> "Executor":
-    """Not the loop's own, where a queue of searches would hold up the look-up of a host's name."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(_THREADS, "toolnexus-catalog")
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    import asyncio
-
-    return await asyncio.wrap_future(_pool().submit(work))
 
 
 class Once(Generic[T]):
