@@ -73,7 +73,8 @@ class ApprovalService:
     async def submit(self, call: Call, tool: Tool, context: ToolContext) -> Outcome:
         """Continue the approval that the call names, if it is for this very call. Else park it."""
         asked = await propose(tool, call.arguments, context)
-        if earlier := await self.records.get(call.resumes) if call.resumes else None:
+        caller = call.principal.name
+        if call.resumes and (earlier := await self.records.get(call.resumes, owner=caller)):
             work = (asked.size + earlier.asked.size) * WORK_FOR_ARGUMENTS
             if await offload(work, _continues, call, tool, context, earlier):
                 return await self._proceed(earlier, call)
@@ -303,8 +304,8 @@ class ApprovalService:
         return approval
 
     async def _get(self, approval_id: str, owner: str | None = None) -> Approval:
-        approval = await self.records.get(approval_id)
-        if approval is None or owner not in (None, approval.caller.name):
+        approval = await self.records.get(approval_id, owner=owner)
+        if approval is None:
             raise not_found()
         return approval
 
@@ -350,7 +351,7 @@ def _tools_of(approval: Approval) -> list[str]:
 
 
 def _continues(call: Call, tool: Tool, context: ToolContext, earlier: Approval) -> bool:
-    if (earlier.caller.name, earlier.tool) != (call.principal.name, call.tool):
+    if earlier.tool != call.tool:
         return False
     if earlier.status in OPEN_STATUSES:
         is_same = _has_fingerprint(tool, call.arguments, context, earlier.asked.fingerprint)

@@ -65,13 +65,17 @@ class ApprovalStore:
 
         return await self.store.transact(work, lock=f"pending {caller}", undo=undo)
 
-    async def get(self, approval_id: str, with_result: bool = True) -> Approval | None:
+    async def get(
+        self, approval_id: str, with_result: bool = True, owner: str | None = None
+    ) -> Approval | None:
+        """None too if it is not `owner`'s. Raises `Refusal` if there is no room for it."""
         if not ID.fullmatch(approval_id):
             return None
         read = partial(read_approval, now=time.time(), oldest=self.oldest, with_result=with_result)
         approval = await self.store.read(lambda transaction: read(transaction, approval_id))
-        if approval is not None:
-            HOLD.get().take_payload(approval.size)
+        if approval is None or owner not in (None, approval.caller.name):
+            return None
+        HOLD.get().take_payload(approval.size)
         return approval
 
     async def still_waiting(self, approval_id: str, caller: str) -> Outcome | None:

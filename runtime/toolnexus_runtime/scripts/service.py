@@ -73,11 +73,9 @@ class ScriptService:
         )
 
     async def answer(self, call: Call) -> Outcome:
-        earlier = await self._approvals.records.get(call.resumes) if call.resumes else None
-        is_own = (
-            earlier is not None and earlier.script and earlier.caller.name == call.principal.name
-        )
-        if earlier is not None and is_own and earlier.asked.arguments == call.arguments:
+        records, caller = self._approvals.records, call.principal.name
+        earlier = await records.get(call.resumes, owner=caller) if call.resumes else None
+        if earlier is not None and earlier.script and earlier.asked.arguments == call.arguments:
             return await self._approvals.resume(call, earlier.id)
         with self._running.held(call.principal.name):
             return await self._run(call, PausedScript(new_id("scr"), time.time(), 0, (), ()), None)

@@ -19,6 +19,8 @@ _LEAST_PROGRESS = 32 * 1024
 _CHECKS_WITHIN_THE_LIMIT = 4
 # Closed together, so that a flood does not cost a search of all connections for each of its own.
 _SHARE_TO_CLOSE = 1 / 32
+# The rest of a refused body must be read, or its sender would never see the refusal.
+_DISCARDED_BYTES_A_SECOND = 500 * 1024 * 1024
 _DEFAULT_LIMITS = Limits()
 
 
@@ -56,6 +58,7 @@ class HttpProtocol(HttpToolsProtocol):
     """Each connection looks at itself now and then, so that a request pays for no timer."""
 
     _open: ClassVar["WeakSet[HttpProtocol]"] = WeakSet()
+    _next_discard: ClassVar[float] = 0
     _is_between_requests = True
     _received = _head_bytes = _moved = 0
     _seen: object = None
@@ -95,6 +98,8 @@ class HttpProtocol(HttpToolsProtocol):
         self._head_bytes = self._head_bytes + len(data) if was_in_head and self._is_in_head else 0
         if self._head_bytes > _LONGEST_HEAD:
             self._refuse("bad-request", f"The request's head is over {_LONGEST_HEAD:,} bytes.")
+        elif not self._is_in_head and self.cycle.response_complete:
+            self._pause_discarding(len(data))
 
     def on_message_begin(self) -> None:
         self._is_between_requests = False
@@ -113,6 +118,16 @@ class HttpProtocol(HttpToolsProtocol):
         """Whether closing it would cost no call its answer."""
         is_answered = self.cycle is None or self.cycle.response_complete
         return is_answered and not self.transport.get_write_buffer_size()
+
+    def _pause_discarding(self, size: int) -> None:
+        """All connections share one rate, so that many refused uploads leave time for calls."""
+        now = time.monotonic()
+        due = max(now, HttpProtocol._next_discard) + size / _DISCARDED_BYTES_A_SECOND
+        HttpProtocol._next_discard = due
+        self.flow.pause_reading()
+        self.loop.call_later(
+            due - now, lambda: self.transport.is_closing() or self.flow.resume_reading()
+        )
 
     def _waits_for_client(self) -> bool:
         if self.transport.get_write_buffer_size():

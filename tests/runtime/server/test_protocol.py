@@ -1,3 +1,14 @@
+import json
+import socket
+from contextlib import suppress
+
+import pytest
+
+from tests.support.serving import AGENT, PATIENCE_SECONDS, TOKENS, Server, answer_on
+from tests.support.shop import PACKAGE
+from tests.support.upstream import Reply
+
+
 def test_an_offer_of_http2_does_not_cost_the_request_its_body(agent, shop):
     order = shop.order()
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEA"}
@@ -9,3 +20,75 @@ def test_an_offer_of_http2_does_not_cost_the_request_its_body(agent, shop):
 def test_a_response_without_a_body_is_not_held_back(agent):
     for headers in ({}, {"Connection": "close"}):
         assert agent.request("HEAD", "/tools", headers=headers).status == 200
+
+
+def connect(server, data=b""):
+    connection = socket.create_connection(("127.0.0.1", server.port), PATIENCE_SECONDS)
+    connection.sendall(data)
+    return connection
+
+
+def rest_of(connection):
+    """All that arrives until the server closes the connection."""
+    data = b""
+    with connection, suppress(ConnectionResetError):
+        while chunk := connection.recv(1 << 20):
+            data += chunk
+    return data
+
+
+def head(path, length):
+    lines = ["Host: localhost", f"Authorization: Bearer {AGENT}", "Content-Type: application/json"]
+    return "\r\n".join([f"POST {path} HTTP/1.1", *lines, f"Content-Length: {length}\r\n\r\n"])
+
+
+@pytest.fixture(scope="module")
+def impatient(shop):
+    with Server(PACKAGE, "--client-seconds", "0.5", env=shop.env | TOKENS) as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    "sent", ["", "\r\n", "POST /mcp HTTP/1.1\r\nHost: loc", head("/mcp", 100) + "{"]
+)
+def test_a_client_that_stalls_is_dropped_but_not_one_that_waits(impatient, shop, sent):
+    order = shop.order(held=True)
+    waiting = impatient.caller(AGENT).send("POST", "/tools/get_order/invoke", {"arguments": order})
+    shop.await_hit(order)
+    assert rest_of(connect(impatient, sent.encode())) == b""
+    shop.release(order)
+    assert answer_on(waiting).status == 200
+
+
+def test_a_client_that_does_not_read_is_dropped(impatient, shop):
+    order = shop.order(Reply(body=bytes(16_000_000), headers={"Content-Type": "image/png"}))
+    body = json.dumps({"arguments": order})
+    connection = connect(impatient, (head("/tools/get_order/invoke", len(body)) + body).encode())
+    assert connection.recv(12) == b"HTTP/1.1 200"
+    # Each of these takes as long as the limit.
+    for _ in range(4):
+        rest_of(connect(impatient))
+    assert len(rest_of(connection)) < 16_000_000
+
+
+def test_headers_without_end_are_refused(public):
+    with connect(public, b"GET /healthz HTTP/1.1\r\nX: ") as connection:
+        connection.settimeout(PATIENCE_SECONDS)
+        with pytest.raises(ConnectionError):
+            for _ in range(1000):
+                connection.sendall(b"x" * 65536)
+
+
+def test_at_the_limit_idle_connections_give_way_and_busy_ones_do_not(shop):
+    with Server(PACKAGE, "--max-connections", "3", env=shop.env | TOKENS) as server:
+        agent, idle = server.caller(AGENT), [connect(server) for _ in range(3)]
+        orders, calls = [shop.order(held=True) for _ in range(3)], []
+        for order in orders:
+            calls.append(agent.send("POST", "/tools/get_order/invoke", {"arguments": order}))
+            shop.await_hit(order)
+        for connection in [*idle, connect(server)]:
+            answer = rest_of(connection)
+            assert answer.startswith(b"HTTP/1.1 503") and b"max_connections" in answer
+        for order, call in zip(orders, calls, strict=True):
+            shop.release(order)
+            assert answer_on(call).status == 200

@@ -1,9 +1,12 @@
 import asyncio
 import stat
+import sys
 import threading
 
 import pytest
 
+from tests.support.serving import AGENT, TOKENS, Server, eventually
+from tests.support.shop import PACKAGE, all_at_once
 from tests.support.shop_tools import registry
 from toolnexus_runtime.server import local_app, open_store
 
@@ -20,13 +23,13 @@ def test_a_store_of_a_later_format_is_refused_and_left_alone(database):
 @pytest.mark.anyio
 async def test_a_cancellation_is_not_lost_when_the_statement_has_just_ended(tmp_path):
     store = open_store(tmp_path / "store")
-    pinging = asyncio.create_task(store.ping())
+    writing = asyncio.create_task(store.execute("DELETE FROM toolnexus_keys"))
     await asyncio.sleep(0)
     store.close()  # Queued behind the statement, so that has ended now.
     await asyncio.sleep(0)
-    pinging.cancel()
-    await asyncio.wait([pinging])
-    assert pinging.cancelled()
+    writing.cancel()
+    await asyncio.wait([writing])
+    assert writing.cancelled()
 
 
 def test_a_sqlite_store_is_private(tmp_path):
@@ -76,3 +79,27 @@ async def test_work_that_is_given_up_takes_no_lasting_effect(database, moment):
     await store.ping()
     assert (await store.execute("SELECT id FROM toolnexus_keys")).rows == []
     store.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It sets another process's limits.")
+def test_a_server_is_not_ready_while_its_disk_is_full(shop, tmp_path):
+    import resource
+
+    with Server(PACKAGE, "--store", tmp_path / "store", env=shop.env | TOKENS) as server:
+        agent, large = server.caller(AGENT), {"order_id": "1", "note": "x" * 20_000}
+        assert agent.get("/readyz").status == 200
+        hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (400_000, hard))
+        eventually(lambda: {agent.invoke("refund", large).status for _ in range(3)} == {503})
+        assert [agent.get("/readyz").status for _ in range(3)] == [503] * 3
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (hard, hard))
+        assert agent.get("/readyz").status == 200
+        assert agent.invoke("refund", large).status == 202
+
+
+def test_probes_leave_nothing_behind(site, database):
+    with database.down():
+        assert site.nobody.get("/readyz").status == 503
+    assert all_at_once(8, lambda _: site.nobody.get("/readyz").status) == [200] * 8
+    with database.connect() as connection:
+        assert connection.execute("SELECT id FROM toolnexus_keys").fetchall() == []
