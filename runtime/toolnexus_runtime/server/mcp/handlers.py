@@ -6,6 +6,8 @@ from importlib.metadata import version
 from typing import Any
 
 from ...approvals.record import approval_id_of
+from ...capacity.holds import BUSY_KINDS
+from ...capacity.offload import offload
 from ...catalog import Catalog
 from ...errors import Refusal
 from ...gateway.answer import answer_of
@@ -73,14 +75,17 @@ class Handlers:
         try:
             outcome = await invoke(call)
         except Refusal as refusal:
-            if refusal.kind in ("too-many-calls", "overloaded"):
+            if refusal.kind in BUSY_KINDS:
                 raise RpcError(_SERVER_BUSY, str(refusal), refusal.kind) from None
             if refusal.kind == "tool-not-found" and call.tool == asked_for:
                 raise RpcError(_INVALID_PARAMS, str(refusal)) from None
             return results.of_refusal(refusal)
         if not isinstance(outcome, Outcome):
             return outcome
-        return results.of_outcome(outcome, await answer_of(call, outcome, self.service.presenter))
+        answer = await answer_of(call, outcome, self.service.presenter)
+        if answer.result is None or not answer.result.parts:
+            return results.of_outcome(outcome, answer)
+        return await offload(answer.result.size, results.of_outcome, outcome, answer)
 
 
 def _has_header_arguments(tool: Tool) -> bool:

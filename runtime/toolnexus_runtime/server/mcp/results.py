@@ -1,8 +1,8 @@
 """Outcomes and refusals as MCP tool results."""
 
-import base64
 from typing import Any
 
+from ...capacity.slices import to_base64
 from ...errors import Refusal
 from ...gateway.answer import Answer
 from ...gateway.call import Outcome
@@ -59,7 +59,7 @@ def _aside(text: str) -> dict[str, Any]:
 
 
 def _binary(part: Attachment, call_id: str, number: int) -> dict[str, Any]:
-    data = base64.b64encode(part.data).decode()
+    data = to_base64(part.data)
     if part.media_type.startswith("audio/"):
         return {"type": "audio", "data": data, "mimeType": part.media_type}
     if picture := picture_type(part):

@@ -266,7 +266,7 @@ _OPERATIONS = {
         body=_object(wait_seconds={"type": "number", "minimum": 0}),
     ),
     "get /healthz": _operation("health", "Is the process up?", _HEALTHY) | {"security": []},
-    "get /readyz": _operation("ready", "Does the store answer?", _HEALTHY) | {"security": []},
+    "get /readyz": _operation("ready", "Does the store take writes?", _HEALTHY) | {"security": []},
 }
 
 
