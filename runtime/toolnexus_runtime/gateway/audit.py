@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
+import msgspec
+
 from ..capacity.log import stderr_log
 from ..errors import Refusal
 from ..text import timestamp
@@ -15,7 +17,8 @@ AuditSink = Callable[[str], object]
 
 AUDIT_UNAVAILABLE = "audit-unavailable"
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_quickly = msgspec.json.Encoder().encode
+_in_ascii = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def to_stderr(line: str) -> None:
@@ -59,4 +62,9 @@ class RequiredAudit:
 
 
 def _line(activity: Activity) -> str:
-    return _encode({"time": timestamp(time.time()), **activity.facts})
+    """In ASCII, so that no name which a caller sent can look like a line break."""
+    facts = {"time": timestamp(time.time()), **activity.facts}
+    try:
+        return _quickly(facts).decode("ascii")
+    except UnicodeError:
+        return _in_ascii(facts)

@@ -69,7 +69,7 @@ class Pipeline:
         self.approvals: Approvals | None = None
         self.idempotency: Idempotency | None = None
         self.required_audit: RequiredAudit | None = None
-        # The weight of each tool that has been called before, and so has its schema compiled.
+        # By the name of each tool that has been called before, and so has its schema compiled.
         self._weights: dict[str, int] = {}
 
     async def invoke(self, call: Call) -> Outcome:
@@ -118,12 +118,15 @@ class Pipeline:
     async def prepare_in_thread(self, call: Call, work: int) -> Tool:
         """Like `prepare`. `work` is from `work_for`."""
         steps: list[Step] = []
+        name = self._name_meant(call)
         try:
-            return await offload(work, self._prepare, call, steps.append)
+            tool = await offload(work, self._prepare, call, steps.append)
         finally:
             # Listeners count on being called on the event loop.
             for step in steps.copy():
                 call.activity.emit(step)
+        self._weights[name] = _WEIGHT_OF_RULES if tool.rules else 1
+        return tool
 
     async def judge(self, call: Call, tool: Tool) -> None:
         """Judge an approved call once more. Raises `Refusal` if the rules of today deny it."""
@@ -133,10 +136,14 @@ class Pipeline:
     def work_for(self, call: Call) -> int:
         """What preparing it takes. A tool's first call, or a misspelt name, is never brief."""
         work, weight = work_on(call.arguments), self._weights.get(call.tool)
-        if weight is None and (catalog := self.access.tools_of(call.principal).catalog):
-            weight = self._weights.get(catalog.name_meant(call.tool, call.arguments))
+        if weight is None:
+            weight = self._weights.get(self._name_meant(call))
         work *= _WEIGHT_OF_RULES if call.principal.rules else weight or _WEIGHT_OF_RULES
         return work if weight else max(work, BRIEF + 1)
+
+    def _name_meant(self, call: Call) -> str:
+        catalog = self.access.tools_of(call.principal).catalog
+        return catalog.name_meant(call.tool, call.arguments) if catalog else call.tool
 
     def _prepare(self, call: Call, emit: Callable[[Step], None]) -> Tool:
         try:
@@ -149,8 +156,6 @@ class Pipeline:
             call.arguments = tool.accept(call.arguments)
         except CallError as error:
             raise Refusal(error.kind, str(error), tool=call.tool) from None
-        if tool.name not in self._weights:
-            self._weights[tool.name] = _WEIGHT_OF_RULES if tool.rules else 1
         emit(Step.VALIDATED)
         self._judge(call, tool, emit)
         return tool

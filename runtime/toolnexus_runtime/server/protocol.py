@@ -2,6 +2,7 @@
 
 import asyncio
 import heapq
+import math
 import re
 import time
 from typing import Any, ClassVar, cast
@@ -61,6 +62,7 @@ class HttpProtocol(HttpToolsProtocol):
     _next_discard: ClassVar[float] = 0
     _is_between_requests = True
     _received = _head_bytes = _moved = 0
+    # Stands for the last request that a check saw, without keeping its body alive.
     _seen: object = None
 
     @classmethod
@@ -74,7 +76,7 @@ class HttpProtocol(HttpToolsProtocol):
         self._joining = _JoiningTransport(transport)
         self.transport = cast(asyncio.Transport, self._joining)
         self._limits = _limits_of(self.app)
-        self._since = self._last_active = time.monotonic()
+        self._since, self._last_patience = time.monotonic(), self._limits.client_seconds
         self._open.add(self)
         self._check_later()
         if len(self.connections) > self._limits.connections:
@@ -109,6 +111,13 @@ class HttpProtocol(HttpToolsProtocol):
         self._is_between_requests = True
         super().on_message_complete()
 
+    def on_response_complete(self) -> None:
+        if self.pipeline or self.transport.is_closing():
+            return super().on_response_complete()
+        # The same but for uvicorn's timer, in place of which `_check` closes an idle connection.
+        self.server_state.total_requests += 1
+        self.flow.resume_reading()
+
     @property
     def _is_in_head(self) -> bool:
         return self.cycle is None or self.cycle.scope is not self.scope
@@ -129,28 +138,25 @@ class HttpProtocol(HttpToolsProtocol):
             due - now, lambda: self.transport.is_closing() or self.flow.resume_reading()
         )
 
-    def _waits_for_client(self) -> bool:
-        if self.transport.get_write_buffer_size():
-            return True
-        if not self._is_between_requests:
-            return not self.flow.read_paused
-        # After an answer, uvicorn's own timer runs, until any byte arrives.
-        return self._is_unused and self.timeout_keep_alive_task is None
+    def _patience(self) -> float:
+        """How long it may stay as it is now."""
+        is_sending = not self._is_between_requests and not self.flow.read_paused
+        if is_sending or self.cycle is None or self.transport.get_write_buffer_size():
+            return self._limits.client_seconds
+        return self.timeout_keep_alive if self.cycle.response_complete else math.inf
 
     def _check_later(self) -> None:
-        seconds = self._limits.client_seconds / _CHECKS_WITHIN_THE_LIMIT
-        self._timer = self.loop.call_later(seconds, self._check)
+        seconds = min(self._limits.client_seconds, self.timeout_keep_alive or math.inf)
+        self._timer = self.loop.call_later(seconds / _CHECKS_WITHIN_THE_LIMIT, self._check)
 
     def _check(self) -> None:
-        now = time.monotonic()
+        now, patience = time.monotonic(), self._patience()
         moved = self._received + self._joining.written - self.transport.get_write_buffer_size()
-        if self._has_new_request():
-            self._seen, self._last_active = self.cycle.message_event, now
-        if self._last_active == now or moved - self._moved >= _LEAST_PROGRESS:
-            self._since, self._moved = now, moved
-        elif not self._waits_for_client():
-            self._since = now
-        if now - self._since > self._limits.client_seconds:
+        has_moved = self._has_new_request() or moved - self._moved >= _LEAST_PROGRESS
+        if has_moved or patience != self._last_patience:
+            self._since, self._moved, self._last_patience = now, moved, patience
+            self._seen = self.cycle and self.cycle.message_event
+        if now - self._since > patience:
             self.transport.abort()
         else:
             self._check_later()
@@ -164,7 +170,7 @@ class HttpProtocol(HttpToolsProtocol):
         idlest = heapq.nsmallest(
             1 + int(len(others) * _SHARE_TO_CLOSE),
             (one for one in others if one._is_unused),
-            key=lambda one: (one._has_new_request(), one._last_active),
+            key=lambda one: (one._has_new_request(), one._since),
         )
         message = f"The server has {len(others):,} connections (max_connections)."
         for connection in idlest or [self]:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -36,6 +37,18 @@ class JsonResponse(Response):
 
     def render(self, content: Any) -> bytes:
         return to_json(content)
+
+
+class OkResponse(JsonResponse):
+    """The answer to most calls, without the cost of Starlette's work on headers."""
+
+    status_code = 200
+    background = None
+
+    def __init__(self, content: object) -> None:
+        self.body = to_json(content)
+        length = (b"content-length", b"%d" % len(self.body))
+        self.raw_headers = [length, (b"content-type", b"application/json")]
 
 
 def to_json(content: object) -> bytes:
@@ -122,8 +135,9 @@ async def read_object(request: Request, limit: int, fields: dict[str, type]) -> 
 
 async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
     """Await `work`, and cancel it if the client hangs up. The body must have been read."""
-    watch = _Watch(receive)
-    timer = asyncio.get_running_loop().call_later(_UNWATCHED_SECONDS, watch.start)
+    loop = asyncio.get_running_loop()
+    watch, due = _Watch(receive, loop), _Batch.of(loop).watches
+    due.add(watch)
     try:
         return await work
     except asyncio.CancelledError:
@@ -131,18 +145,45 @@ async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
             raise _client_left() from None
         raise
     finally:
-        timer.cancel()
+        due.remove(watch)
         if watch.task:
             watch.task.cancel()
+
+
+class _Batch:
+    """The watches of calls that start at about the same time, which share a timer."""
+
+    _open: "_Batch | None" = None
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self.watches: set[_Watch] = set()
+        loop.call_later(_UNWATCHED_SECONDS, self._close, context=Context())
+
+    @classmethod
+    def of(cls, loop: asyncio.AbstractEventLoop) -> "_Batch":
+        batch = cls._open
+        if batch is None or batch._loop is not loop:
+            batch = cls._open = cls(loop)
+        return batch
+
+    def _close(self) -> None:
+        if _Batch._open is self:
+            _Batch._open = None
+        self._loop.call_later(_UNWATCHED_SECONDS, self._start_all)
+
+    def _start_all(self) -> None:
+        for watch in self.watches:
+            watch.start()
 
 
 class _Watch:
     has_fired = False
     task: asyncio.Task[None] | None = None
 
-    def __init__(self, receive: Receive) -> None:
+    def __init__(self, receive: Receive, loop: asyncio.AbstractEventLoop) -> None:
         self._receive = receive
-        self.caller = cast("asyncio.Task[Any]", asyncio.current_task())
+        self.caller = cast("asyncio.Task[Any]", asyncio.current_task(loop))
 
     def start(self) -> None:
         self.task = asyncio.create_task(self._await_hang_up())

@@ -28,3 +28,9 @@ def test_a_required_audit_refuses_calls_and_decisions_while_its_sink_fails(serve
 def test_a_required_audit_needs_a_log(serve_app):
     with pytest.raises(ValueError, match="needs an audit log"):
         serve_app(audit=None, audit_required=True)
+
+
+def test_a_line_is_ascii_whatever_a_caller_sends(serve_app):
+    lines = []
+    serve_app(audit=lines.append).agent.mcp("tools/call", {"name": "a\u2028\nb"})
+    assert lines[0].isascii() and json.loads(lines[0])["tool"] == "a\u2028\nb"

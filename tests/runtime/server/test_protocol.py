@@ -1,12 +1,17 @@
 import json
 import socket
+import threading
 from contextlib import suppress
 
 import pytest
+import uvicorn
 
 from tests.support.serving import AGENT, PATIENCE_SECONDS, TOKENS, Server, answer_on
 from tests.support.shop import PACKAGE
+from tests.support.shop_tools import registry
 from tests.support.upstream import Reply
+from toolnexus_runtime.server import local_app
+from toolnexus_runtime.server.protocol import HttpProtocol
 
 
 def test_an_offer_of_http2_does_not_cost_the_request_its_body(agent, shop):
@@ -92,3 +97,18 @@ def test_at_the_limit_idle_connections_give_way_and_busy_ones_do_not(shop):
         for order, call in zip(orders, calls, strict=True):
             shop.release(order)
             assert answer_on(call).status == 200
+
+
+def test_a_connection_is_kept_between_requests_and_closed_once_idle():
+    config = uvicorn.Config(
+        local_app(registry), http=HttpProtocol, ws="none", loop="asyncio", log_config=None
+    )
+    config.timeout_keep_alive, server = 0.2, uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        connection = socket.create_connection(listener.getsockname(), PATIENCE_SECONDS)
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n" * 3)
+        assert rest_of(connection).count(b"200 OK") == 3
+        server.should_exit = True
+        thread.join()

@@ -1,12 +1,13 @@
 """The REST routes for tools. The app has identified the caller before any of them runs."""
 
+import re
 from functools import partial
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Match, Route
+from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from ...capacity.offload import in_thread
@@ -25,6 +26,7 @@ from .views import tool_view
 
 _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
 _INVOKE_FIELDS |= {"select": str, "max_pages": object}
+_INVOKE_PATH = re.compile(r"/tools/([^/]+)/invoke")
 _LONGEST_ID = 255
 # Shaping more tools than this can take seconds.
 _FEW_TOOLS = 50
@@ -58,10 +60,10 @@ class RestApp:
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Starlette's layers would add a tenth to the cost of the one route that is hot.
-        match, found = self._invoke.matches(scope)
-        if match is not Match.FULL:
+        found = _INVOKE_PATH.fullmatch(scope["path"].removeprefix(scope.get("root_path", "")))
+        if found is None or scope["method"] != "POST":
             return await self._app(scope, receive, send)
-        request = Request({**scope, **found}, receive)
+        request = Request({**scope, "path_params": {"name": found[1]}}, receive)
         try:
             response = await self._invoke.endpoint(request)
         except Refusal as refusal:

@@ -11,7 +11,7 @@ from ...results.present import View
 from ...service import Service
 from ...tools.result import ToolResult
 from ..problems import problem
-from ..wire import PRINCIPAL, JsonResponse
+from ..wire import PRINCIPAL, JsonResponse, OkResponse
 from .views import result_view
 
 _APPROVED_NOTE = "The call runs when its caller comes back for it."
@@ -37,9 +37,7 @@ async def respond(
 def _ran(outcome: Outcome, result: ToolResult, view: View, ids: dict[str, str]) -> Response:
     shown = result_view(result, view)
     if not result.is_error:
-        return JsonResponse(
-            {"status": "ok", **ids, **shown, "cached": outcome.cached, "attempts": 1}
-        )
+        return OkResponse({"status": "ok", **ids, **shown, "cached": outcome.cached, "attempts": 1})
     detail = shown.pop("result")
     facts = {**ids, **shown, "cached": outcome.cached, "outcome_unknown": result.outcome_unknown}
     return problem(result.error_kind or "tool-error", detail, {"tool": outcome.tool, **facts})
