@@ -27,6 +27,7 @@ SIZE_OF_A_VALUE = 16
 # Arguments are walked in Python, often more than once.
 WORK_FOR_ARGUMENTS = 8
 
+_LARGEST_COUNTED = LONG // WORK_FOR_ARGUMENTS
 _CONTAINERS = (dict, list, tuple)
 
 
@@ -47,7 +48,7 @@ async def in_thread(function: Callable[[*Ts], T], *args: *Ts) -> T:
 
 def work_on(arguments: Any) -> int:
     """What it takes to check a call's arguments, or to make a request of them."""
-    return size_of(arguments, LONG // WORK_FOR_ARGUMENTS) * WORK_FOR_ARGUMENTS
+    return size_of(arguments, _LARGEST_COUNTED) * WORK_FOR_ARGUMENTS
 
 
 def size_of(container: Any, most: int) -> int:

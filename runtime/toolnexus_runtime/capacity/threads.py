@@ -79,6 +79,9 @@ class Threads:
                 del self._waiting[owner]
             self._running[owner] += 1
         _settle(future, work)
+        # An error's traceback leads to this frame and to the next. A way back from there to the
+        # error would be a cycle, which keeps the job's data until the collector comes by.
+        del future, work
         with self._changed:
             self._running -= Counter([owner])
             if owner in self._waiting:
@@ -96,5 +99,4 @@ def _settle(future: Future[T], work: Callable[[], T]) -> None:
             future.set_result(work())
         except BaseException as error:  # noqa: BLE001 - whoever waits for the future gets it
             future.set_exception(error)
-            # Or its traceback would keep the job's data alive until the collector comes by.
             del future, work

@@ -4,9 +4,10 @@ Values stay the text that the API wrote, so no number is rounded, and only what 
 """
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 import msgspec
@@ -73,23 +74,22 @@ def _leading_characters(value: str, room: int, path: str, losses: list[str]) -> 
 
 def _leading_items(value: str, room: int, path: str, losses: list[str]) -> str:
     """Whole items, so that the reader knows where to go on. Only a lone item is itself cut."""
-    items: list[str] = []
-    # Each item follows a bracket or a comma, and one more bracket closes the list.
-    total, left = 0, room - len("]")
+    items: list[msgspec.Raw] = []
+    total = 0
     for batch in map(_items_of, _batches(value)):
         total += len(batch)
-        for item in batch:
-            if left < 0 and items:
-                break
-            items.append(str(item, "utf-8"))
-            left -= len(",") + len(items[-1])
-    count = max(0, len(items) - (left < 0))
+        # No more than these can fit.
+        items += batch[: max(1, room) - len(items)]
+    sizes = map(len, items) if value.isascii() else (len(str(item, "utf-8")) for item in items)
+    totals = [0, *accumulate(sizes)]
+    # Each item follows a bracket or a comma, and one more bracket closes the list.
+    count = max(0, bisect_left(range(len(totals)), room, key=lambda n: totals[n] + n) - 1)
     shown = count or int(bool(items) and room > _SMALLEST_SHARE // 10)
     if shown < total:
         losses.append(f"the first {shown:,} of {total:,} items{_at(path)}")
     if shown > count:
-        return f"[{_shrunk(items[0], room - len('[]'), f'{path}[0]', losses)}]"
-    return f"[{','.join(items[:count])}]"
+        return f"[{_shrunk(str(items[0], 'utf-8'), room - len('[]'), f'{path}[0]', losses)}]"
+    return f"[{b','.join(items[:count]).decode()}]"
 
 
 def _members(value: str) -> dict[str, msgspec.Raw]:

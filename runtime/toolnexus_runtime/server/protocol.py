@@ -134,9 +134,11 @@ class HttpProtocol(HttpToolsProtocol):
         due = max(now, HttpProtocol._next_discard) + size / _DISCARDED_BYTES_A_SECOND
         HttpProtocol._next_discard = due
         self.flow.pause_reading()
-        self.loop.call_later(
-            due - now, lambda: self.transport.is_closing() or self.flow.resume_reading()
-        )
+        self.loop.call_later(due - now, self._read_on)
+
+    def _read_on(self) -> None:
+        if not self.transport.is_closing():
+            self.flow.resume_reading()
 
     def _patience(self) -> float:
         """How long it may stay as it is now."""

@@ -148,6 +148,8 @@ async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
         due.remove(watch)
         if watch.task:
             watch.task.cancel()
+            # Its traceback leads back to the watch: a cycle, which would keep the whole request.
+            watch.task = None
 
 
 class _Batch:

@@ -1,5 +1,7 @@
+import gc
 import threading
 import weakref
+from functools import partial
 
 import pytest
 
@@ -42,3 +44,19 @@ def test_an_error_goes_to_whoever_waits_and_the_thread_goes_on():
     with pytest.raises(ZeroDivisionError):
         threads.submit(lambda: 1 / 0).result(PATIENCE_SECONDS)
     assert threads.submit(lambda: 1).result(PATIENCE_SECONDS) == 1
+
+
+def test_a_failed_jobs_data_is_freed_without_the_collector():
+    def fail(data):
+        raise ValueError
+
+    threads, data = Threads("test", 1), threading.Event()
+    remembered = weakref.ref(data)
+    gc.disable()
+    try:
+        assert threads.submit(partial(fail, data)).exception(PATIENCE_SECONDS)
+        threads.submit(int).result(PATIENCE_SECONDS)
+        del data
+        assert remembered() is None
+    finally:
+        gc.enable()

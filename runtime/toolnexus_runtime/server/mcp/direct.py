@@ -19,7 +19,7 @@ from .results import Result
 _MODERN = b"2026-07-28"
 _VERSIONS = (_MODERN, b"2025-11-25", b"2025-06-18", b"2025-03-26")
 _CONTENT_TYPES = (b"application/json", b"application/json; charset=utf-8")
-_ACCEPTED = (b"application/json", b"*/*")
+_ACCEPTED = {b"application/json", b"*/*"}
 _PROTOCOL = "io.modelcontextprotocol/"
 
 
@@ -107,7 +107,7 @@ class DirectPath:
         if (
             version not in _VERSIONS
             or headers.get(b"content-type") not in _CONTENT_TYPES
-            or not any(one.strip() in _ACCEPTED for one in headers.get(b"accept", b"").split(b","))
+            or _ACCEPTED.isdisjoint(map(bytes.strip, headers.get(b"accept", b"").split(b",")))
             or b"mcp-session-id" in headers
             or is_call != bool(params.name)
             or (is_call and self._handlers.service.client_approval)
