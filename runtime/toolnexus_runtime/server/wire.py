@@ -103,10 +103,23 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
         if size > counted:
             # All that is announced, so that none is refused when it has nearly arrived.
             whole = max(size, int(announced))
-            HOLD.get().take((whole - counted) * COPIES)
+            try:
+                HOLD.get().take((whole - counted) * COPIES)
+            except Refusal:
+                chunks.clear()
+                if message.get("more_body"):
+                    await _discard_if_closing(scope, receive, limit - size)
+                raise
             counted = whole
         if not message.get("more_body"):
             return b"".join(chunks)
+
+
+async def _discard_if_closing(scope: Scope, receive: Receive, most: int) -> None:
+    """A client that is still sending when its connection closes gets a reset, and no answer."""
+    if (first_header(scope, b"connection") or "").lower() == "close":
+        while most >= 0 and (message := await receive()).get("more_body"):
+            most -= len(message.get("body", b""))
 
 
 async def read_object(request: Request, limit: int, fields: dict[str, type]) -> dict[str, Any]:

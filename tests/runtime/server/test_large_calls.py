@@ -144,6 +144,14 @@ def test_what_is_beyond_the_whole_budget_is_refused_for_all(tight, shop):
         release()
 
 
+def test_a_client_that_closes_its_connection_is_told_too(tight, shop):
+    site, _ = tight
+    release, body = occupy(site.agent, shop), {"arguments": {"note": MEGABYTE * 8}}
+    refused = site.agent.post("/tools/update_order/invoke", body, {"Connection": "close"})
+    assert refused.problem == (429, "too-many-calls")
+    release()
+
+
 def test_many_small_values_count_for_what_they_take_when_parsed(tight, shop):
     site, _ = tight
     release = occupy(site.agent, shop)
