@@ -17,6 +17,7 @@ class ServerOptions(TypedDict, total=False):
     idempotency: StoreLike | None
     credentials: CredentialsHook | None
     audit: AuditSink | None
+    audit_required: bool
     client_approval: bool
     store_results: bool
     scripts: bool
@@ -35,9 +36,17 @@ class ServerOptions(TypedDict, total=False):
     max_result_chars: int
     max_request_bytes: int
     max_response_bytes: int
+    max_bytes_in_flight: int
     max_calls: int
     max_calls_per_caller: int
+    max_calls_per_origin: int | None
+    max_calls_per_caller_per_origin: int | None
     max_waiters: int
+    max_connections: int | None
+    client_seconds: float
+    max_log_bytes: int
+    select_seconds: float
+    rule_seconds: float
     max_pending: int
     max_pages: int
     paging_seconds: float

@@ -10,10 +10,12 @@ from .approvals.notices.addresses import read_addresses
 from .approvals.notices.notifier import Notifier
 from .approvals.resume_tool import ResumeApproval
 from .approvals.service import ApprovalService, CallerLookup
+from .capacity.log import stderr_log
 from .catalog import Catalog, CatalogOptions
 from .extras import require_extra
-from .gateway.audit import audit, to_stderr
+from .gateway.audit import RequiredAudit, audit, to_stderr
 from .gateway.builtins import Builtin
+from .gateway.descriptors import fitted
 from .gateway.events import Step
 from .gateway.limits import Limits
 from .gateway.pipeline import Pipeline
@@ -36,6 +38,7 @@ class Service:
     """`rest` says that callers may bring idempotency keys, which need a store whatever the tools.
 
     `public_url` is where people reach the server, for the links that it gives them.
+    `is_server` lets it raise the process's limit on open files.
     """
 
     def __init__(
@@ -45,9 +48,11 @@ class Service:
         *,
         rest: bool,
         lookup: CallerLookup | None = None,
+        is_server: bool = False,
     ) -> None:
         options = checked(options)
-        self.limits = made_from(options, Limits)
+        limits = made_from(options, Limits)
+        self.limits, self.limits_warning = fitted(limits) if is_server else (limits, None)
         self.catalog_options = made_from(options, CatalogOptions)
         self.client_approval = options.get("client_approval", False)
         self.public_url = public_url_of(options)
@@ -62,7 +67,10 @@ class Service:
             catalog=self.catalog_options,
             credentials=options.get("credentials"),
         )
-        if sink := options.get("audit", to_stderr):
+        sink = options.get("audit", to_stderr)
+        if options.get("audit_required"):
+            pipeline.required_audit = RequiredAudit(pipeline.events, sink)
+        elif sink:
             audit(self.pipeline.events, sink)
         self.claims = Claims(self.limits.lease_seconds)
         self.approvals = ApprovalService(pipeline, self.store, self.claims, lookup)
@@ -123,6 +131,8 @@ class Service:
             await close()
         for store in {self.store, *self.stores}:
             await asyncio.to_thread(store.close)
+        # A worker ends by its signal, which runs no exit hook.
+        stderr_log().flush()
 
     async def _keep_sweeping(self) -> None:
         while True:
@@ -152,7 +162,9 @@ class Service:
             results = StoredResults(self.store, limits.result_seconds, limits.result_quota_bytes)
             self._sweeps.append(results.sweep)
         name = unused(READ_RESULT, self.pipeline.tools)
-        self.presenter = Presenter(self.catalog_options.max_result_chars, results, name)
+        self.presenter = Presenter(
+            self.catalog_options.max_result_chars, results, name, limits.select_seconds
+        )
         if stores_results:
             self._add_builtin(self.presenter)
 

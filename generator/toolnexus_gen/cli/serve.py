@@ -2,13 +2,13 @@
 
 import gc
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import click
 
-from toolnexus_runtime.catalog import CatalogOptions
 from toolnexus_runtime.gateway.limits import Limits
 from toolnexus_runtime.gateway.principal import LOCAL_CALLER
 from toolnexus_runtime.options import ServerOptions
@@ -20,42 +20,15 @@ from ..terminal import printable
 from .failures import reported
 from .stores import load_with_store, store_option
 
-_LIMITS = {
-    "schema_budget": "Bytes of one listed input schema.",
-    "max_result_chars": "Characters of a result shown to a model.",
-    "max_request_bytes": "Bytes of a request's body.",
-    "max_response_bytes": "Bytes of the API's response.",
-    "max_calls": "Calls in flight in one worker.",
-    "max_calls_per_caller": "One caller's calls in flight in one worker.",
-    "max_waiters": "Calls that wait for a decision in one worker.",
-    "max_pending": "One caller's pending approvals.",
-    "max_pages": "Pages that one call may join.",
-    "paging_seconds": "How long one call may go on paging.",
-    "result_seconds": "How long a cut result is kept.",
-    "result_quota_bytes": "Bytes of one caller's stored results.",
-    "max_scripts": "Scripts that run at once in one worker.",
-    "script_seconds": "How long a script may run until it ends or pauses.",
-    "script_cpu_seconds": "How long a script may compute.",
-    "script_memory_bytes": "A script's memory.",
-    "script_log_bytes": "Bytes of the arguments and replies of a script's calls.",
-    "max_script_calls": "Calls that a script may make.",
-    "script_calls_at_once": "A script's calls in flight. The rest wait their turn.",
-    "approval_seconds": "How long an approval waits for a decision, and then for its caller.",
-    "retention_seconds": "How long finished approvals and idempotency keys are kept.",
-    "lease_seconds": "How long after a crash a running call reads as unknown.",
-    "grace_seconds": "How long SIGTERM waits for calls in flight.",
-}
-
 
 def _limit_options(command: Callable[..., None]) -> Callable[..., None]:
-    for name, text in reversed(_LIMITS.items()):
-        default = getattr(Limits(), name, None) or getattr(CatalogOptions(), name)
+    for limit in reversed(fields(Limits)):
         command = click.option(
-            f"--{name.replace('_', '-')}",
-            type=float if name.endswith("seconds") else int,
+            f"--{limit.name.replace('_', '-')}",
+            type=float if limit.name.endswith("seconds") else int,
             metavar="N",
-            default=default,
-            help=f"{text} Default: {default}.",
+            default=limit.default,
+            help=limit.metadata["help"] + f" Default: {limit.default}." * bool(limit.default),
         )(command)
     return command
 
@@ -113,6 +86,9 @@ def _limit_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--scripts", is_flag=True, help="Add run_script, for jobs of many calls.")
 @click.option(
     "--store-results/--no-store-results", default=True, help="Keep cut results for read_result."
+)
+@click.option(
+    "--audit-required", is_flag=True, help="Refuse calls while audit lines cannot be written."
 )
 @_limit_options
 def command(
@@ -227,6 +203,8 @@ def _announce(
         lines.append(f"Notify:    {', '.join(address.label for address in addresses)}")
     for fault in service.store_faults:
         lines.append(f"Warning: {fault}. Calls that need it are refused meanwhile.")
+    if service.limits_warning:
+        lines.append(f"Warning: {service.limits_warning}")
     tools = service.pipeline.tools
     guarded = sum(tool.may_ask for tool in tools)
     if guarded:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import webencodings
 
+from ..capacity.slices import SLICE
 from .bodies import charset_of
 from .parameters import essence
 
@@ -50,8 +51,12 @@ def text_of_reply(body: bytes, media_type: str, *, is_cut: bool = False) -> tupl
         shown = f"Bytes that are not valid {used.name} are shown as \\xNN."
         return text, f"Some of the reply could not be decoded. {cause}{shown}"
     # Binary content may start with what looks like a byte order mark.
-    is_binary = not declared.is_text and (used is not encoding or _CONTROL.search(text))
+    is_binary = not declared.is_text and (used is not encoding or _has_control(text))
     return None if is_binary else (text, "")
+
+
+def _has_control(text: str) -> bool:
+    return any(_CONTROL.search(text, at, at + SLICE) for at in range(0, len(text), SLICE))
 
 
 @lru_cache(maxsize=256)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import quote, unquote
 
+from ..capacity import slices
 from ..errors import ArgumentError
 from .parameters import DELIMITERS, Encoding, Param, is_json
 
@@ -52,7 +53,7 @@ def verbatim(text: str) -> str:
 
 def to_json(value: Any) -> str:
     try:
-        return _encode(value)
+        return slices.dumps(value, _encode)
     except (TypeError, ValueError, RecursionError) as error:
         raise ArgumentError(f"Invalid arguments: a value is not JSON ({error}).") from None
 

@@ -42,7 +42,7 @@ def create_app(
         allowed_hosts = [ANY_HOST] if authenticate else LOCAL_NAMES
     hosts = AllowedHosts(allowed_hosts, allowed_origins)
     lookup = authenticate.current if authenticate else None
-    service = Service(tools, options, rest=rest, lookup=lookup)
+    service = Service(tools, options, rest=rest, lookup=lookup, is_server=True)
     check_callers(tools, authenticate.callers.values() if authenticate else ())
     mcp = McpEndpoint(service, mcp_options or {})
     return App(service, mcp, RestApp(service) if rest else None, authenticate, hosts)
@@ -80,4 +80,4 @@ def serve_stdio(tools: Registry, **options: Unpack[ServerOptions]) -> None:
     """Speak MCP on standard input and output, until the input ends or SIGTERM arrives."""
     from .mcp.stdio import run_stdio
 
-    run_stdio(Service(tools, options, rest=False))
+    run_stdio(Service(tools, options, rest=False, is_server=True))

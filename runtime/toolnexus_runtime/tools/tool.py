@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
+from ..capacity import slices
 from ..errors import CallError
 from ..schemas.definitions import Definitions
 from ..schemas.repair import Slips
@@ -182,7 +183,7 @@ class Tool(ABC):
 
     def _digest(self, args: Arguments, behaviour: object) -> str:
         facts = [self.name, self.input_schema, args, behaviour]
-        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(_sorted_json(facts).encode()).hexdigest()
 
     @cached_property
     def _validator(self) -> ArgumentValidator:
@@ -196,8 +197,14 @@ class Tool(ABC):
 
 def normalised(args: Arguments) -> Arguments:
     """A store or a client may reorder keys, or write 1.0 as 1."""
-    same: Arguments = json.loads(json.dumps(args, sort_keys=True), parse_float=_plain_number)
+    same: Arguments = slices.loads(
+        _sorted_json(args), json.JSONDecoder(parse_float=_plain_number).decode
+    )
     return same
+
+
+def _sorted_json(value: object) -> str:
+    return slices.dumps(value, json.JSONEncoder(sort_keys=True).encode, sort_keys=True)
 
 
 def _plain_number(text: str) -> int | float:

@@ -55,7 +55,7 @@ class ServeConfig:
 
     def service(self) -> Service:
         """For standard streams, which have no address and no tokens."""
-        return self._checked(Service(*self._loaded(), rest=False))
+        return self._checked(Service(*self._loaded(), rest=False, is_server=True))
 
     def app(self) -> App:
         callers = read_callers(self.callers, bool(self.jwt))
