@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-import lz4.block
+from isal import isal_zlib
 
 from ..capacity.holds import HOLD
 from ..capacity.offload import offload
@@ -64,7 +64,7 @@ class StoredResults:
         size, body = reply.rows[0]
         HOLD.get().take_payload(size)
         return await offload(
-            size // _BYTES_PER_WORK, lambda: str(lz4.block.decompress(body), "utf-8")
+            size // _BYTES_PER_WORK, lambda: str(isal_zlib.decompress(body), "utf-8")
         )
 
     async def sweep(self) -> None:
@@ -93,7 +93,14 @@ class StoredResults:
             transaction.execute(
                 """INSERT INTO toolnexus_results VALUES (?, ?, ?, ?, ?, ?)
                 ON CONFLICT (id) DO UPDATE SET upto = excluded.upto, deadline = excluded.deadline""",
-                *(result_id, caller, totals[caller], len(body), deadline, lz4.block.compress(body)),
+                *(
+                    result_id,
+                    caller,
+                    totals[caller],
+                    len(body),
+                    deadline,
+                    isal_zlib.compress(body, 0),
+                ),
             )
         for caller, total in totals.items():
             if (start := total - self._quota_bytes) > 0:
