@@ -22,6 +22,8 @@ class ServerOptions(TypedDict, total=False):
     store_results: bool
     scripts: bool
     user_login: bool
+    metrics: bool
+    metrics_token: str | None
     public_url: str | None
     notify: str | Iterable[str] | None
     notify_secret: str | None

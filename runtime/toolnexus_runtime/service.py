@@ -28,6 +28,7 @@ from .results.stored import StoredResults
 from .storage import open_store
 from .storage.claims import Claims
 from .storage.store import Store, StoreFormatError, StoreUnavailable
+from .telemetry.telemetry import Telemetry
 from .tools.builtin_names import READ_RESULT, RUN_SCRIPT, unused
 from .tools.toolset import ToolSet
 
@@ -100,6 +101,9 @@ class Service:
             self._add_builtin(self.login)
             self._sweeps += [self.login.accounts.vault.sweep, self.login.flow.steps.sweep]
         self._notifier = self._notifier_for(options, rest)
+        self.telemetry = Telemetry(pipeline)
+        if options.get("metrics"):
+            self.telemetry.count(self.store, {self.store, key_store})
         self.store_faults = self._check_stores()
 
     def catalog(self, principal: Principal) -> Catalog:
@@ -115,6 +119,8 @@ class Service:
             tasks.create_task(self._keep_sweeping())
             if self._notifier:
                 tasks.create_task(self._notifier.run())
+            if self.telemetry.metrics:
+                tasks.create_task(self.telemetry.metrics.keep_current())
 
     def stop_waiting(self) -> None:
         """Answer the calls that only wait for a decision, so that they do not hold up an exit."""
@@ -131,6 +137,7 @@ class Service:
             await close()
         for store in {self.store, *self.stores}:
             await asyncio.to_thread(store.close)
+        await self.telemetry.finish()
         # A worker ends by its signal, which runs no exit hook.
         stderr_log().flush()
 

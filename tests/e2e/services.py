@@ -16,8 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.installs import cached, pip_install
-from tests.support.needs import require
+from tests.support.installs import cached, conda_install, pip_install
 from tests.support.serving import PATIENCE_SECONDS, eventually
 
 GITEA_USER = "tester"
@@ -66,12 +65,6 @@ def _process(command, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def _conda_install(folder, requirement):
-    micromamba = require(shutil.which("micromamba"), "Needs gitea or micromamba on PATH.")
-    create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-    subprocess.run([micromamba, *create, "--prefix", folder, requirement], check=True)
-
-
 def _unprivileged(home):
     """Options for a process that Gitea agrees to run in, which is any but root's."""
     options = {"cwd": home, "env": {"PATH": os.environ["PATH"], "HOME": str(home)}}
@@ -85,7 +78,7 @@ def _unprivileged(home):
 
 @contextmanager
 def gitea_server():
-    installed = shutil.which("gitea") or cached("gitea", "gitea=1.25", _conda_install) / "bin/gitea"
+    installed = shutil.which("gitea") or cached("gitea", "gitea=1.25", conda_install) / "bin/gitea"
     # Another user can enter neither pytest's folders nor, perhaps, the checkout.
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -1,20 +1,29 @@
 """Programs that tests and benchmarks install for themselves, under .cache/."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.support.needs import require
 
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".cache"
 
 
-def pip_install(folder, *requirements):
+def pip_install(folder, *requirements, python=sys.executable):
     """Make a virtual environment with these packages, and return its folder of programs."""
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([python, "-m", "venv", folder], check=True)
     programs = Path(folder, "bin")
     install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([programs / "python", *install, *requirements], check=True)
     return programs
+
+
+def conda_install(folder, requirement):
+    micromamba = require(shutil.which("micromamba"), f"Needs micromamba, to install {requirement}.")
+    create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+    subprocess.run([micromamba, *create, "--prefix", folder, requirement], check=True)
 
 
 def cached(name, requirement, install):

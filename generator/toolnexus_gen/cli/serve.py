@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from toolnexus_runtime.options import ServerOptions
 from toolnexus_runtime.server.auth.callers import TOKEN_VARIABLES
 from toolnexus_runtime.server.run.config import ServeConfig
 from toolnexus_runtime.service import Service
+from toolnexus_runtime.telemetry.settings import shared_metrics
 
 from ..terminal import printable
 from .failures import reported
@@ -90,6 +92,7 @@ def _limit_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--audit-required", is_flag=True, help="Refuse calls while audit lines cannot be written."
 )
+@click.option("--metrics", is_flag=True, help="Add /metrics, in Prometheus's format.")
 @_limit_options
 def command(
     targets: tuple[str, ...],
@@ -113,6 +116,8 @@ def command(
 
     TOOLNEXUS_NOTIFY holds addresses that are told of each call that awaits approval: webhooks,
     which TOOLNEXUS_NOTIFY_SECRET signs, or Apprise URLs.
+
+    TOOLNEXUS_METRICS_TOKEN can only read /metrics. The standard OTEL_* variables turn on traces.
     """
     oauth = _take_oauth(options)
     if stdio and (
@@ -121,6 +126,8 @@ def command(
         raise click.UsageError(
             "--stdio has no address, workers or tokens. Leave those options out."
         )
+    if stdio and options["metrics"]:
+        raise click.UsageError("--metrics needs an address, which --stdio does not have.")
     if options["pinned"] and not options["search"]:
         raise click.UsageError("--pin needs --search. Without it every tool is listed.")
     if options["semantic"] and not options["search"]:
@@ -188,11 +195,14 @@ def _serve_http(config: ServeConfig, targets: tuple[str, ...], workers: int) -> 
             lines = [f"REST:      {url}/tools", f"Review:    {review}"]
         if app.service.login:
             lines += [f"Redirect:  {url}" for url in app.service.login.flow.redirect_urls()]
+        if config.options["metrics"]:
+            lines.append(f"Metrics:   {url}/metrics")
         if hosts := ", ".join(config.public_hosts):
             lines.append(f"Answers only to the Host {hosts}. Put TLS in front.")
         _announce(config, targets, app.service, f"at {url}/mcp", lines)
         build = config.app if workers > 1 else lambda: app
-        run(build, listener, workers, app.service.limits.grace_seconds)
+        with shared_metrics() if workers > 1 and config.options["metrics"] else nullcontext():
+            run(build, listener, workers, app.service.limits.grace_seconds)
 
 
 def _announce(

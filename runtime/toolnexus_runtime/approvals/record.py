@@ -106,6 +106,7 @@ class Approval:
     message: str | None = None
     charges: tuple[Charge, ...] = ()
     script: PausedScript | None = None
+    traceparent: str | None = None
     decision: Decision | None = None
     ran_at: float | None = None
     outcome: str | None = None

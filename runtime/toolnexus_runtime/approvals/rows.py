@@ -36,7 +36,7 @@ _NEVER_LEFT = (
 
 
 def parked_column(approval: Approval) -> str:
-    names = (*_PLAIN, "asked", "charges", "script")
+    names = (*_PLAIN, "asked", "charges", "script", "traceparent")
     parked = {name: _data(getattr(approval, name)) for name in names}
     return to_json(parked | {"caller": approval.caller.as_json()}, margin=b"\n")
 

@@ -99,6 +99,7 @@ class ApprovalService:
             message=call.verdict.message,
             charges=call.verdict.charges,
             script=script,
+            traceparent=call.activity.traceparent,
             created_at=now,
             deadline=now + self._limits.approval_seconds,
         )
@@ -162,6 +163,7 @@ class ApprovalService:
             if self._pipeline.required_audit is not None:
                 self._pipeline.required_audit.check()
             approval = await self._undecided(reviewer, approval_id)
+            activity.asked_in = approval.traceparent
             activity.facts.update(
                 caller=approval.caller.name, tool=approval.tool, approved=approved
             )
@@ -271,6 +273,7 @@ class ApprovalService:
         run = Call(approval.tool, arguments, caller, approval.surface, *ids, approval.select)
         run.is_approved = True
         self._pipeline.open(run, "run").activity.facts["approval_id"] = approval.id
+        run.activity.asked_in = approval.traceparent
         if call is not None:
             run.slot, run.activity.parent = call.slot, call.activity
         return run

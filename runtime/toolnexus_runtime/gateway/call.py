@@ -1,7 +1,7 @@
 """A call on its way through the gateway, and how it ends."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -47,6 +47,7 @@ class Call:
     parent: the call that makes this one: of a custom tool, a script or several pages.
     covered: the tools that an approval further out lets this call use without asking.
     undeclared: query parameters from the API's link to this page, which are no arguments.
+    meta: MCP's `_meta`, which may continue a trace.
     """
 
     tool: str
@@ -65,6 +66,7 @@ class Call:
     is_approved: bool = False
     max_pages: int | None = None
     undeclared: Arguments | None = None
+    meta: Mapping[str, Any] | None = None
     verdict: Verdict = field(init=False, repr=False)
     slot: Slot = field(init=False, repr=False)
     activity: Activity = field(init=False, repr=False)

@@ -5,7 +5,7 @@ An event holds names, ids and outcomes. It never holds an argument, a result or 
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import Any, Self
 
@@ -22,17 +22,25 @@ class Step(StrEnum):
     JUDGED = "judged"
     PARKED = "parked"
     EXECUTING = "executing"
+    SENDING = "sending"
+    RECEIVED = "received"
     EXECUTED = "executed"
     FINISHED = "finished"
 
 
 class Activity:
-    """One call, approved run or decision. Its `facts` grow with each step.
+    """One call, approved run, decision or request to the API. Its `facts` grow with each step.
 
     As a context manager it emits `STARTED`, and `FINISHED` however the block ends.
     """
 
-    __slots__ = ("_events", "_started", "facts", "parent")
+    # What policy answered.
+    action: str | None = None
+    # The trace's headers: those that came with a call, or those that go with a request.
+    carrier: Mapping[str, Any] | None = None
+    # Its own span, and that of the call which asked for its approval, in the W3C's form.
+    traceparent: str | None = None
+    asked_in: str | None = None
 
     def __init__(
         self, events: "Events", facts: dict[str, Any], parent: "Activity | None" = None

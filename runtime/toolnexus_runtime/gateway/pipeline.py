@@ -108,6 +108,7 @@ class Pipeline:
         if call.parent is not None:
             facts["parent_call_id"] = call.parent.call_id
         call.activity = Activity(self.events, facts, call.parent.activity if call.parent else None)
+        call.activity.carrier = call.meta
         call.slot = Slot(self.admission, call.principal.name)
         return call
 
@@ -164,6 +165,7 @@ class Pipeline:
         """Allow or ask. A denial is raised, so that no approval can override it."""
         rules = self.access.tools_of(call.principal).rules_of(tool)
         call.verdict = verdict = judge(call, tool, rules, self.limits.rule_seconds)
+        call.activity.action = verdict.action
         if verdict.rule is not None:
             call.activity.facts["rule"] = verdict.rule
         emit(Step.JUDGED)

@@ -56,12 +56,16 @@ class _Case:
 
     def charge(self, budget: Budget) -> Charge:
         amount = expression(budget.total).amount(*self._facts) if budget.total else 1
-        # Not the limit, so that changing it forgets nothing that was spent.
-        identity = [
-            budget.name,
-            budget.total,
-            budget.seconds,
-            None if budget.shared else self._caller,
-        ]
-        account = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
+        owner = "" if budget.shared else _digest(self._caller)
+        account = f"{budget_key(budget)}:{owner}"
         return Charge(account, amount, budget.limit, budget.seconds, str(budget), budget.message)
+
+
+def budget_key(budget: Budget) -> str:
+    """How each of a budget's accounts begins."""
+    # Not the limit, so that changing it forgets nothing that was spent.
+    return _digest([budget.name, budget.total, budget.seconds, budget.shared])
+
+
+def _digest(identity: object) -> str:
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]

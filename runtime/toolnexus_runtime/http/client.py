@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mappi
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import aiohttp
@@ -126,6 +126,9 @@ async def _pool() -> _Pool:
 
 Transport = Callable[[Request, CallLimits], Awaitable[Response]]
 _stand_ins: list[Transport] = []
+Around = Callable[[Transport, Request, CallLimits], Awaitable[Response]]
+# Where this is set, it hands each request of its context to the transport.
+AROUND: ContextVar[Around | None] = ContextVar("toolnexus.around", default=None)
 
 
 @contextmanager
@@ -140,10 +143,13 @@ def standing_in(transport: Transport) -> Iterator[None]:
 
 async def send(request: Request, limits: CallLimits) -> Response:
     """Send the request and follow the redirects that carry out no write twice."""
+    transport = _stand_ins[-1] if _stand_ins else _send_once
+    if around := AROUND.get():
+        transport = partial(around, transport)
     elsewhere = is_redirected = is_resent = False
     for _ in range(_MOST_REDIRECTS + 1):
         try:
-            response = await (_stand_ins[-1] if _stand_ins else _send_once)(request, limits)
+            response = await transport(request, limits)
         except CallError as error:
             error.sent = error.sent or is_redirected
             raise

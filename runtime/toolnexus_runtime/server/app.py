@@ -23,6 +23,7 @@ from .wire import PRINCIPAL, JsonResponse, header_values
 
 if TYPE_CHECKING:
     from .mcp.endpoint import McpEndpoint
+    from .scraping import MetricsPage
 
 _HEALTH_PATHS = ("/healthz", "/readyz")
 _MCP_PATHS = ("/mcp", "/mcp/")
@@ -38,6 +39,7 @@ class App:
         rest: ASGIApp | None,
         auth: BearerAuth | None,
         hosts: AllowedHosts,
+        metrics: "MetricsPage | None" = None,
     ) -> None:
         self.service = service
         self._mcp = mcp
@@ -45,6 +47,7 @@ class App:
         self.has_rest = rest is not None
         self._auth = auth
         self._hosts = hosts
+        self._metrics = metrics
         self._oauth = auth.verifier if auth and isinstance(auth.verifier, JwtVerifier) else None
         self._lifespan_handler = Router(lifespan=self.lifespan)
         self._background: asyncio.Task[None] | None = None
@@ -65,7 +68,10 @@ class App:
             handler = await self._handler_for(scope)
         except Refusal as refusal:
             handler = self._refuse(refusal, scope)
-        await handler(scope, receive, send)
+        if (tracing := self.service.telemetry.tracing) is None:
+            return await handler(scope, receive, send)
+        with tracing.continuing(scope["headers"]):
+            await handler(scope, receive, send)
 
     @asynccontextmanager
     async def lifespan(self, _: object = None) -> AsyncIterator[None]:
@@ -84,9 +90,11 @@ class App:
         is_read = scope["method"] in ("GET", "HEAD")
         if self._auth is None:
             require_local_peer(scope)
-        # Probes address a server by its IP, so they are spared the Host check.
+        # Probes and scrapers address a server by its IP, so they are spared the Host check.
         if is_read and path in _HEALTH_PATHS:
             return await self._health(path)
+        if is_read and path == "/metrics" and self._metrics:
+            return await self._metrics.response(_bearer_token(scope))
         self._hosts.check_host(scope)
         is_mcp = path in _MCP_PATHS
         if self._auth is None or (is_mcp and not self._mcp.checks_origin):
@@ -111,11 +119,7 @@ class App:
     async def _identify(self, scope: Scope) -> Principal:
         if self._auth is None:
             return LOCAL_CALLER
-        given = header_values(scope, b"authorization")
-        scheme, _, token = given[0].partition(" ") if len(given) == 1 else ("", "", "")
-        if scheme.lower() != "bearer" or not token.strip():
-            raise Refusal("unauthorized", "Send a token: `Authorization: Bearer <token>`.")
-        principal = await self._auth.identify(token.strip())
+        principal = await self._auth.identify(_bearer_token(scope))
         if principal is None:
             raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
         return principal
@@ -155,6 +159,14 @@ class App:
             self._started.set()
             await self.service.keep_house()
             await asyncio.Future()
+
+
+def _bearer_token(scope: Scope) -> str:
+    given = header_values(scope, b"authorization")
+    scheme, _, token = given[0].partition(" ") if len(given) == 1 else ("", "", "")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Refusal("unauthorized", "Send a token: `Authorization: Bearer <token>`.")
+    return token.strip()
 
 
 def _own_path(scope: Scope) -> str:

@@ -45,7 +45,12 @@ def create_app(
     service = Service(tools, options, rest=rest, lookup=lookup, is_server=True)
     check_callers(tools, authenticate.callers.values() if authenticate else ())
     mcp = McpEndpoint(service, mcp_options or {})
-    return App(service, mcp, RestApp(service) if rest else None, authenticate, hosts)
+    metrics = None
+    if service.telemetry.metrics:
+        from .scraping import MetricsPage
+
+        metrics = MetricsPage(service.telemetry.metrics, authenticate, options.get("metrics_token"))
+    return App(service, mcp, RestApp(service) if rest else None, authenticate, hosts, metrics)
 
 
 def local_app(tools: Registry, **options: Unpack[ServerOptions]) -> App:

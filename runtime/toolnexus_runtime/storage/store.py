@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -81,6 +81,7 @@ class Store(ABC):
         self._last_cause: str | None = None
         self._has_failed_a_write = False
         self._probing: asyncio.Task[None] | None = None
+        self.failures = 0
 
     async def execute(
         self, sql: str, *values: object, lock: str | None = None, undo: Work[object] | None = None
@@ -127,6 +128,22 @@ class Store(ABC):
     def check(self) -> None:
         """Connect now, and bring the tables up to date."""
         self._writer.submit(_Job(lambda transaction: None)).result()
+
+    def try_writing(self) -> bool:
+        """Raise unless it could be used, and leave it as it is. True if it would be migrated."""
+        try:
+            with closing(self._connect()) as connection:
+                connection.begin(None)
+                found = _format_of(connection)
+                _refuse_later_format(found, self.location)
+                if found:
+                    connection.execute("UPDATE toolnexus_format SET version = version")
+                if found < len(migrations()):
+                    connection.execute("CREATE TABLE toolnexus_trial (id TEXT)")
+                connection.execute("ROLLBACK")
+        except self.driver_errors as error:
+            raise self._unavailable(" ".join(str(error).split())) from None
+        return 0 < found < len(migrations())
 
     def close(self) -> None:
         """Drop the connections. The next statement makes another."""
@@ -179,6 +196,7 @@ class Store(ABC):
         return StoreUnavailable(f"The store {self.location} cannot be used: {reason}")
 
     def _noted(self, error: StoreUnavailable) -> StoreUnavailable:
+        self.failures += 1
         if error.cause != self._last_cause:
             logger.warning("%s", error.cause)
         self._last_cause = error.cause
@@ -275,10 +293,14 @@ def _migrate(connection: Connection, location: str) -> None:
             connection.execute("DELETE FROM toolnexus_format")
             connection.execute("INSERT INTO toolnexus_format VALUES (?)", len(steps))
         connection.execute("COMMIT")
-    if found > len(steps):
+    _refuse_later_format(found, location)
+
+
+def _refuse_later_format(found: int, location: str) -> None:
+    if found > (own := len(migrations())):
         raise StoreFormatError(
             f"The store {location} has format {found}, and this version reads format "
-            f"{len(steps)}. Upgrade toolnexus-gen, or use another store."
+            f"{own}. Upgrade toolnexus-gen, or use another store."
         )
 
 

@@ -20,7 +20,10 @@ from tests.benchmarks.speed import rig
 from tests.support.documents import save
 from tests.support.installs import cached, pip_install
 from tests.support.serving import COMMAND, LEGACY, MODERN, mcp_request
+from tests.support.sockets import unanswered_port
+from tests.support.telemetry import Collector
 from toolnexus_gen import generate
+from toolnexus_runtime.telemetry.settings import METRICS_FOLDER
 
 PEER = "fastmcp==4.2.10 uvloop httptools yaml-rs"
 ROUNDS = 5
@@ -48,6 +51,9 @@ class Table:
         self.missed |= missed
         note = f"{'MISSED ' * missed}from {once:.2f}"
         self._line(label, f"{tenfold:.2f}", "", f"{tenfold / once:.1f}x", "<=12x", note)
+
+    def cost(self, label, on, off):
+        self._line(label, f"{on:.2f}", "", f"{on / off:.2f}x", "", f"from {off:.2f}")
 
     def _line(self, *cells):
         print("{:<50}{:>9}{:>9}{:>7}{:>8}  {}".format(*cells).rstrip(), flush=True)
@@ -105,6 +111,30 @@ def report_calls(table, folder, peer, api):
             name = "REST invoke" if protocol == rig.REST else f"tools/call {protocol}"
             note = f"bare proxy {bare:.2f}"
             table.row(f"{name}, {size // 1000} KB (ms)", own, peers, target, note)
+
+
+def report_telemetry(table, folder, peer, api):
+    _, package = rig.crates(folder, api.url)
+    with ExitStack() as stack:
+        collector = stack.enter_context(Collector())
+        alive = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url}
+        dead = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{stack.enter_context(unanswered_port())}"}
+        sampled = {
+            "OTEL_TRACES_SAMPLER": "parentbased_traceidratio",
+            "OTEL_TRACES_SAMPLER_ARG": 0.01,
+        }
+        servers = {
+            "nothing": rig.ours(package),
+            "metrics": rig.ours(package, "--metrics"),
+            "metrics in files": rig.ours(package, "--metrics", env={METRICS_FOLDER: folder}),
+            "traces": rig.ours(package, env=alive),
+            "1% of traces": rig.ours(package, env=alive | sampled),
+            "a dead collector": rig.ours(package, env=dead),
+        }
+        targets = [stack.enter_context(server) for server in servers.values()]
+        off, *costs = in_turns(*(call_cost(target, LEGACY, 1000) for target in targets))
+    for name, on in zip(list(servers)[1:], costs, strict=True):
+        table.cost(f"tools/call, 1 KB, with {name} (ms)", on, off)
 
 
 def check_listing(reply):
@@ -176,7 +206,7 @@ def report_generation(table, folder, peer, api, corpus):
 
 @click.command(help=__doc__)
 @click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--only", type=click.Choice(["calls", "netbox", "generation"]))
+@click.option("--only", type=click.Choice(["calls", "telemetry", "netbox", "generation"]))
 def main(corpus, only):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     installed = cached("fastmcp", PEER, lambda at, names: pip_install(at, *names.split()))
@@ -186,6 +216,8 @@ def main(corpus, only):
         shared = table, Path(scratch), peer, api
         if only in (None, "calls"):
             report_calls(*shared)
+        if only in (None, "telemetry"):
+            report_telemetry(*shared)
         if only in (None, "netbox"):
             report_netbox(*shared, corpus / DOCUMENTS[0])
         if only in (None, "generation"):

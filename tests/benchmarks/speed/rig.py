@@ -53,9 +53,9 @@ def listening(*command):
 
 
 @contextmanager
-def ours(package):
+def ours(package, *flags, env=None):
     """`serve` as it is deployed: bearer auth, validation, and the audit line going to a file."""
-    with Server(package, env=TOKENS) as server:
+    with Server(package, *flags, env=TOKENS | (env or {})) as server:
         yield Target(server.url, psutil.Process(server.process.pid))
 
 

@@ -1,7 +1,6 @@
 """Turn a bearer token into a caller."""
 
 import hashlib
-import hmac
 import logging
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -24,20 +23,21 @@ class BearerAuth:
         self.verifier = verifier
         self._lookup = lookup
         self.callers: dict[str, Principal] = {}
-        self._digests: list[tuple[bytes, Principal]] = []
+        self._by_digest: dict[bytes, Principal] = {}
         for token, given in table.items():
             check_token(token, f"The token of '{given.name}'")
             principal = replace(given, from_table=True)
             if self.callers.setdefault(principal.name, principal) != principal:
                 raise ValueError(f"Two callers with different rights are named '{given.name}'.")
-            self._digests.append((_digest(token), principal))
+            self._by_digest[_digest(token)] = principal
+
+    def in_table(self, token: str) -> Principal | None:
+        # A guesser cannot steer a digest, so the time that the lookup takes tells it nothing.
+        return self._by_digest.get(_digest(token))
 
     async def identify(self, token: str) -> Principal | None:
-        # Digests are all of one length, and each is compared, so the time says nothing.
-        digest = _digest(token)
-        found = [who for known, who in self._digests if hmac.compare_digest(known, digest)]
-        if found or self.verifier is None:
-            return found[0] if found else None
+        if (found := self.in_table(token)) or self.verifier is None:
+            return found
         principal = await _ask(self.verifier, token)
         # Under the name of a caller in the table, it would get that caller's approvals.
         return principal if principal and principal.name not in self.callers else None

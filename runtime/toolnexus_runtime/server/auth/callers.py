@@ -12,6 +12,7 @@ from .bearer import check_token
 AGENT = Principal("hosted-agent")
 REVIEWER = Principal("reviewer", {APPROVER_SCOPE})
 TOKEN_VARIABLES = "TOOLNEXUS_AGENT_TOKEN and TOOLNEXUS_REVIEWER_TOKEN"
+METRICS_VARIABLE = "TOOLNEXUS_METRICS_TOKEN"
 
 _KEYS: dict[str, tuple[type, str]] = {
     "token_env": (str, "the name of a variable"),
@@ -60,6 +61,10 @@ def read_callers(file: Path | None, has_oauth: bool) -> Callers:
         except (OSError, ValueError) as error:
             raise ValueError(f"{file}: {error}") from None
     return callers
+
+
+def metrics_token() -> str | None:
+    return _value_of(METRICS_VARIABLE) if METRICS_VARIABLE in os.environ else None
 
 
 def _token_variable(role: str) -> str | None:

@@ -49,6 +49,9 @@ class _Meta(_Closed):
     progress_token: int | str = field(default="", name="progressToken")
     run_id: str = field(default="", name=RESUME_KEYS[0])
     call_id: str = field(default="", name=RESUME_KEYS[1])
+    traceparent: str = ""
+    tracestate: str = ""
+    baggage: str = ""
 
 
 class _Params(_Closed):

@@ -63,7 +63,7 @@ class Handlers:
         meta: Mapping[str, Any],
         caller: Principal,
     ) -> Call:
-        call = Call(name, arguments or {}, caller, "mcp")
+        call = Call(name, arguments or {}, caller, "mcp", meta=meta)
         if isinstance(call_id := meta.get(META + "call_id"), str):
             call.resumes = approval_id_of(call_id)
         return call

@@ -14,12 +14,17 @@ from ...registry import Registry
 from ...service import Service
 from ..app import App
 from ..auth.bearer import bearer_auth
-from ..auth.callers import TOKEN_VARIABLES, read_callers
+from ..auth.callers import TOKEN_VARIABLES, metrics_token, read_callers
 from ..auth.jwt import JwtVerifier
 from ..factories import create_app
 from ..guard import ANY_HOST, LOCAL_NAMES, is_loopback
 
 NOTIFY_VARIABLE = "TOOLNEXUS_NOTIFY"
+
+
+def notify_settings() -> tuple[str, str | None]:
+    """The addresses, and the secret that signs webhooks."""
+    return os.environ.get(NOTIFY_VARIABLE, "").strip(), os.environ.get(f"{NOTIFY_VARIABLE}_SECRET")
 
 
 @dataclass(kw_only=True)
@@ -66,6 +71,7 @@ class ServeConfig:
             message = f"A public server needs tokens. Set {TOKEN_VARIABLES}, or give --callers."
             raise ValueError(message)
         registry, options = self._loaded()
+        options["metrics_token"] = metrics_token()
         if callers.credentials:
             options["credentials"] = callers.credentials_of
         own_names = [*LOCAL_NAMES, self.host_in_url] if is_local else [ANY_HOST]
@@ -91,8 +97,7 @@ class ServeConfig:
             registry, default_store = self.load()
         options = self.options.copy()
         options["approvals"] = self.store or default_store
-        options["notify"] = os.environ.get(NOTIFY_VARIABLE, "").strip()
-        options["notify_secret"] = os.environ.get(f"{NOTIFY_VARIABLE}_SECRET")
+        options["notify"], options["notify_secret"] = notify_settings()
         return registry.hosted() if self.hosted else registry, options
 
     def _checked(self, service: Service) -> Service:

@@ -1,0 +1,19 @@
+"""Which names may label a metric or a span."""
+
+from ..gateway.events import Activity, Step
+from ..gateway.pipeline import Pipeline
+
+
+class ToolNames:
+    """A caller can make up any number of names, so only the server's own count."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._routed: set[str] = set()
+        pipeline.events.listen(Step.ROUTED, lambda call: self._routed.add(call.facts["tool"]))
+
+    def of(self, activity: Activity) -> str:
+        """The activity's tool, or nothing."""
+        name, pipeline = activity.facts.get("tool", ""), self._pipeline
+        is_own = name in self._routed or name in pipeline.tools or name in pipeline.access.builtins
+        return name if is_own else ""

@@ -1,0 +1,78 @@
+"""Turn on what the options and the environment ask for."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..extras import require_extra
+from ..gateway.pipeline import Pipeline
+from ..storage.store import Store
+from .names import ToolNames
+from .settings import exporter_names, program_traces
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import TracerProvider
+
+    from .metrics import Metrics
+    from .tracing import Tracing
+
+_FLUSH_SECONDS = 2
+
+logger = logging.getLogger("toolnexus.telemetry")
+
+
+class Telemetry:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self.metrics: Metrics | None = None
+        self.tracing: Tracing | None = None
+        self._flush: Callable[[], object] | None = None
+        try:
+            self._trace()
+        except ValueError as error:
+            # A cluster often sets these variables for every program, so this one must still start.
+            logger.warning("No traces are sent. %s", error)
+
+    def count(self, store: Store, stores: Collection[Store]) -> None:
+        from .metrics import Metrics
+
+        self.metrics = Metrics(self._pipeline, self._names, store, stores)
+
+    async def finish(self) -> None:
+        if self._flush is not None:
+            # A daemon, since the exporter goes on trying a dead collector for much longer.
+            flushing = threading.Thread(target=self._flush, daemon=True)
+            flushing.start()
+            await asyncio.to_thread(flushing.join, _FLUSH_SECONDS)
+
+    @cached_property
+    def _names(self) -> ToolNames:
+        from .requests import RequestEvents
+
+        RequestEvents(self._pipeline)
+        return ToolNames(self._pipeline)
+
+    def _trace(self) -> None:
+        if program_traces():
+            from opentelemetry.trace import get_tracer_provider
+
+            provider = get_tracer_provider()
+        elif exporters := exporter_names():
+            provider = own_provider(exporters)
+            self._flush = provider.force_flush
+        else:
+            return
+        from .tracing import Tracing
+
+        self.tracing = Tracing(self._pipeline.events, self._names, provider)
+
+
+def own_provider(exporters: list[str]) -> "TracerProvider":
+    """Raises `ValueError`."""
+    require_extra("otel", "opentelemetry.sdk", "Tracing, which OTEL_* turns on,")
+    from .exporting import provider_for
+
+    return provider_for(exporters)
