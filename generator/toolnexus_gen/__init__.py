@@ -1,4 +1,7 @@
-"""Turn an OpenAPI document into a package of Python tools."""
+"""Turn an OpenAPI document into a package of Python tools.
+
+PYTEST_DONT_REWRITE: since we ship a plugin, pytest would warn a program that imports this first.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

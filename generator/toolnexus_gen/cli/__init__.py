@@ -6,7 +6,7 @@ import click
 
 from ..terminal import write_utf8
 
-_COMMANDS = ("generate", "list", "call", "login", "logout", "serve", "approvals")
+_COMMANDS = ("generate", "check", "list", "call", "login", "logout", "serve", "approvals")
 
 
 class _Commands(click.Group):
@@ -36,6 +36,7 @@ def main() -> None:
 
     \b
       toolnexus-gen openapi.yaml      write the package <title>_tools
+      toolnexus-gen check DIR         see what it still needs
       toolnexus-gen serve DIR         serve it
 
     `toolnexus-gen generate --help` lists the options for generating.

@@ -108,11 +108,7 @@ class _Builder:
         return request
 
     def _pinned_value(self, name: str, value: Any) -> Any:
-        if not isinstance(value, Env):
-            return value
-        if text := self.variables.setting(value.name):
-            return value.parse(text)
-        raise ConfigurationError(f"Set {value.name}, which holds the value of '{name}'.")
+        return value.read(self.variables, name) if isinstance(value, Env) else value
 
     def _refuse_reserved_fields(self) -> None:
         body = self.declared.body

@@ -27,7 +27,7 @@ def set_up_logins(
     has_callers: bool,
 ) -> "LoginTool | None":
     """The tool with which callers sign in, if they are to. Raises `ValueError`."""
-    _require_signer(pipeline.tools)
+    require_signer(pipeline.tools)
     exchanges = has_callers and any(name.endswith("_EXCHANGE_URL") for name in os.environ)
     if not user_login and not exchanges:
         return None
@@ -56,7 +56,7 @@ def set_up_logins(
     return tool
 
 
-def _require_signer(tools: ToolSet) -> None:
+def require_signer(tools: ToolSet) -> None:
     variables = Variables(None)
     for tool in tools:
         for schemes in tool.declaration.auth if isinstance(tool, HttpTool) else ():

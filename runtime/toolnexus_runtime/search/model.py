@@ -57,10 +57,14 @@ class Model:
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
 
-def load_model(folder: str | None = None) -> Model:
-    """The model in `folder`, or else the pinned one, which is fetched once. Raises `ValueError`."""
+def require_libraries() -> None:
     for module in ("numpy", "onnxruntime", "tokenizers", "huggingface_hub"):
         require_extra("semantic", module, "Search by meaning")
+
+
+def load_model(folder: str | None = None) -> Model:
+    """The model in `folder`, or else the pinned one, which is fetched once. Raises `ValueError`."""
+    require_libraries()
     return _load(Path(folder) if folder else fetched_before() or _fetch())
 
 

@@ -1,6 +1,7 @@
 """The store for one machine: a SQLite file that any number of processes can share."""
 
 import sqlite3
+import tempfile
 from pathlib import Path
 
 from .store import BUSY_SECONDS, MIGRATION_SECONDS, Connection, Reply, Store, StoreFormatError
@@ -16,6 +17,18 @@ class SqliteStore(Store):
 
     def exists(self) -> bool:
         return self._path.exists()
+
+    def try_writing(self) -> bool:
+        # A file that was made now would belong to whoever checks, and not to the server.
+        try:
+            if self.exists():
+                return super().try_writing()
+            folder = next(parent for parent in self._path.parents if parent.exists())
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+                file.write(b"?")
+        except OSError as error:
+            raise self._unavailable(f"no file can be made there ({error.strerror})") from None
+        return False
 
     def _connect(self) -> Connection:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -28,7 +28,9 @@ class Env:
     _: KW_ONLY
     json: bool = False
 
-    def parse(self, text: str) -> object:
+    def read(self, variables: "Variables", argument: str) -> object:
+        if not (text := variables.setting(self.name)):
+            raise ConfigurationError(f"Set {self.name}, which holds the value of '{argument}'.")
         try:
             return loads(text) if self.json else text
         except ValueError:
