@@ -43,7 +43,6 @@ def summary(report: Report, *, verbose: bool) -> Iterator[str]:
             yield f"  {variable.name:<{column}}  {need}{variable.purpose}"
         folder = shlex.quote(str(report.output))
         yield f"\nNext, review and commit {folder}, then run: toolnexus-gen serve {folder}"
-        yield f"To see what it still needs, run: toolnexus-gen check {folder}"
 
 
 def _headline(report: Report) -> str:

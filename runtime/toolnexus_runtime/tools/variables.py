@@ -31,6 +31,9 @@ class Env:
     def read(self, variables: "Variables", argument: str) -> object:
         if not (text := variables.setting(self.name)):
             raise ConfigurationError(f"Set {self.name}, which holds the value of '{argument}'.")
+        return self.parse(text)
+
+    def parse(self, text: str) -> object:
         try:
             return loads(text) if self.json else text
         except ValueError:
