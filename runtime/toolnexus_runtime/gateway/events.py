@@ -45,7 +45,7 @@ class Activity:
     def __init__(
         self, events: "Events", facts: dict[str, Any], parent: "Activity | None" = None
     ) -> None:
-        self._events = events
+        self._listeners = events.listeners
         self.facts = facts
         self.parent = parent
 
@@ -67,7 +67,7 @@ class Activity:
         self.emit(Step.FINISHED)
 
     def emit(self, step: Step) -> None:
-        for listener in self._events.listeners.get(step, ()):
+        for listener in self._listeners.get(step, ()):
             try:
                 listener(self)
             except Exception:

@@ -4,10 +4,11 @@ Values stay the text that the API wrote, so no number is rounded, and only what 
 """
 
 import json
-from bisect import bisect_left
+import re
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import accumulate, islice
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -22,24 +23,49 @@ _SMALLEST_SHARE = 400
 # The decoder splits about so many members before other threads miss their turn.
 _MOST_AT_ONCE = 700_000
 _first_value = json.JSONDecoder().raw_decode
+_BLANKS = re.compile(r"\s*")
+_encode = msgspec.json.Encoder().encode
 _items_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
+@dataclass(slots=True)
+class _Notes:
+    """What was lost, and by path the members that each object kept, so that none is split twice."""
+
+    losses: list[str] = field(default_factory=list)
+    members: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
 def cut(text: str, limit: int) -> tuple[str, str]:
     """At most `limit` characters of `text`, and what they show ("" if only whitespace went)."""
-    losses: list[str] = []
+    return _cut(text, limit, _Notes())
+
+
+def cut_with_shape(text: str, limit: int) -> tuple[str, str, str | None]:
+    """Like `cut`, with the outline of what is left. Of each list that reads only the first item."""
+    notes = _Notes()
+    kept, losses = _cut(text, limit, notes)
+    try:
+        return kept, losses, losses and outline(_sample(kept, "", 2, notes)) or None
+    except (ValueError, RecursionError):
+        return kept, losses, None
+
+
+def _cut(text: str, limit: int, notes: _Notes) -> tuple[str, str]:
+    losses = notes.losses
     try:
         value = well_formed(text).strip()
         if "\n" in value:
             value = msgspec.json.format(value, indent=-1)
-        kept = _shrunk(value, limit, "", losses)
+        kept = _shrunk(value, limit, "", notes)
         if len(kept) <= limit:
             more = len(losses) - _MOST_LOSSES_NAMED
             named = losses[:_MOST_LOSSES_NAMED] + [f"parts of {more:,} more values"] * (more > 0)
             return kept, "; ".join(named)
     except (msgspec.DecodeError, ValueError, RecursionError):
         pass
+    notes.members.clear()
     lines = text[:limit].rpartition("\n")[0]
     kept = lines if len(lines) > limit // 2 else text[:limit]
     return kept, f"the first {len(kept):,} characters"
@@ -55,12 +81,12 @@ def _batches(value: str) -> Iterable[str]:
     return slices.runs(value) if is_long else [value]
 
 
-def _shrunk(value: str, room: int, path: str, losses: list[str]) -> str:
+def _shrunk(value: str, room: int, path: str, notes: _Notes) -> str:
     shrink = {"[": _leading_items, "{": _fair_shares, '"': _leading_characters}.get(value[:1])
-    return shrink(value, room, path, losses) if shrink and len(value) > room else value
+    return shrink(value, room, path, notes) if shrink and len(value) > room else value
 
 
-def _leading_characters(value: str, room: int, path: str, losses: list[str]) -> str:
+def _leading_characters(value: str, room: int, path: str, notes: _Notes) -> str:
     text = slices.loads(value)
     if len(text) <= room and len(unescaped := _quoted(text)) <= room:
         return unescaped
@@ -68,11 +94,11 @@ def _leading_characters(value: str, room: int, path: str, losses: list[str]) -> 
     while kept and (excess := len(_quoted(kept + "…")) - room) > 0:
         # No character takes more than six to write.
         kept = kept[: -max(1, excess // 6)]
-    losses.append(f"the first {len(kept):,} of {len(text):,} characters{_at(path)}")
+    notes.losses.append(f"the first {len(kept):,} of {len(text):,} characters{_at(path)}")
     return _quoted(kept + "…")
 
 
-def _leading_items(value: str, room: int, path: str, losses: list[str]) -> str:
+def _leading_items(value: str, room: int, path: str, notes: _Notes) -> str:
     """Whole items, so that the reader knows where to go on. Only a lone item is itself cut."""
     items: list[msgspec.Raw] = []
     total = 0
@@ -80,16 +106,33 @@ def _leading_items(value: str, room: int, path: str, losses: list[str]) -> str:
         total += len(batch)
         # No more than these can fit.
         items += batch[: max(1, room) - len(items)]
-    sizes = map(len, items) if value.isascii() else (len(str(item, "utf-8")) for item in items)
-    totals = [0, *accumulate(sizes)]
-    # Each item follows a bracket or a comma, and one more bracket closes the list.
-    count = max(0, bisect_left(range(len(totals)), room, key=lambda n: totals[n] + n) - 1)
+    count, kept = _fitting(items, room, len(items) * room // len(value), value.isascii())
     shown = count or int(bool(items) and room > _SMALLEST_SHARE // 10)
     if shown < total:
-        losses.append(f"the first {shown:,} of {total:,} items{_at(path)}")
+        notes.losses.append(f"the first {shown:,} of {total:,} items{_at(path)}")
     if shown > count:
-        return f"[{_shrunk(str(items[0], 'utf-8'), room - len('[]'), f'{path}[0]', losses)}]"
-    return f"[{b','.join(items[:count]).decode()}]"
+        return f"[{_shrunk(str(items[0], 'utf-8'), room - len('[]'), f'{path}[0]', notes)}]"
+    return kept
+
+
+def _fitting(items: list[msgspec.Raw], room: int, guess: int, is_ascii: bool) -> tuple[int, str]:
+    """How many leading items fit, and their list. Only those beside the guess are measured."""
+
+    def size(index: int) -> int:
+        return len(items[index] if is_ascii else str(items[index], "utf-8")) + len(",")
+
+    count, text = guess, _encode(items[:guess]).decode()
+    # An empty list has no comma yet, so it lacks the one that `size` counts for each item.
+    length = len(text) - (not count)
+    while count and length > room:
+        count -= 1
+        length -= size(count)
+    while count < len(items) and length + size(count) <= room:
+        length += size(count)
+        count += 1
+    if count <= guess:
+        return count, f"{text[: length - 1]}]" if count else "[]"
+    return count, _encode(items[:count]).decode()
 
 
 def _members(value: str) -> dict[str, msgspec.Raw]:
@@ -99,7 +142,7 @@ def _members(value: str) -> dict[str, msgspec.Raw]:
     return members
 
 
-def _fair_shares(value: str, room: int, path: str, losses: list[str]) -> str:
+def _fair_shares(value: str, room: int, path: str, notes: _Notes) -> str:
     """Small members, such as totals and cursors, stay whole. Large ones share what is left."""
     members = _members(value)
     kept: dict[str, str] = {}
@@ -114,12 +157,13 @@ def _fair_shares(value: str, room: int, path: str, losses: list[str]) -> str:
         promised += share
         kept[key] = member
     if len(kept) < len(members):
-        losses.append(f"the first {len(kept):,} of {len(members):,} keys{_at(path)}")
+        notes.losses.append(f"the first {len(kept):,} of {len(members):,} keys{_at(path)}")
     for done, key in enumerate(sorted(kept, key=lambda key: len(kept[key]))):
         kept[key] = _shrunk(
-            kept[key], room // (len(kept) - done), f"{path}.{path_step(key)}", losses
+            kept[key], room // (len(kept) - done), f"{path}.{path_step(key)}", notes
         )
         room -= len(kept[key])
+    notes.members[path] = kept
     return "{" + ",".join(f"{_quoted(key)}:{member}" for key, member in kept.items()) + "}"
 
 
@@ -127,20 +171,17 @@ def _at(path: str) -> str:
     return f" of `{path.removeprefix('.')}`" if path else ""
 
 
-def shape_of(kept: str) -> str | None:
-    """The outline of a JSON text that has been cut. Of each list it reads only the first item."""
-    try:
-        return outline(_sample(kept, 2)) or None
-    except (ValueError, RecursionError):
-        return None
-
-
-def _sample(value: str, levels_left: int) -> Any:
-    if value.startswith("[") and value[1:].lstrip()[:1] != "]":
-        return [_first_value(value[1:].lstrip())[0]]
+def _sample(value: str, path: str, levels_left: int, notes: _Notes) -> Any:
+    if value.startswith("["):
+        start = _BLANKS.match(value, 1).end()  # type: ignore[union-attr]
+        return [] if value[start : start + 1] == "]" else [_first_value(value, start)[0]]
     if value.startswith("{") and levels_left:
-        members = _members_of(value).items()
-        return {key: _sample(str(raw, "utf-8"), levels_left - 1) for key, raw in members}
+        members = notes.members.get(path)
+        members = members or {key: str(raw, "utf-8") for key, raw in _members_of(value).items()}
+        return {
+            key: _sample(member, f"{path}.{path_step(key)}", levels_left - 1, notes)
+            for key, member in members.items()
+        }
     return json.loads(value)
 
 

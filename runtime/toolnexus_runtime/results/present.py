@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..text import clipped
 from ..tools.result import ToolResult, split_status
 from ..tools.select import SELECT_SECONDS, apply_select
-from .cutting import cut, shape_of
+from .cutting import cut_with_shape
 
 _MOST_NOTES = 20
 _LONGEST_NOTE = 20_000
@@ -92,9 +92,8 @@ def _unusual_success(status: object) -> str | None:
 
 def _cut(view: View, max_chars: int) -> None:
     status, body = split_status(view.text) if max_chars > 100 else ("", view.text)
-    kept, losses = cut(body, max_chars - len(status))
+    kept, losses, shape = cut_with_shape(body, max_chars - len(status))
     if losses:
-        shape = shape_of(kept)
         view.whole, view.cut_note_at = body, len(view.notes)
         view.cut_note = (
             f"The result has {len(view.text):,} characters and was cut to the limit of "

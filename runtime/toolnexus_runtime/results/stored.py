@@ -76,7 +76,9 @@ class StoredResults:
                 if earlier is not None and not earlier.done():
                     await asyncio.shield(earlier)
                 self._batch = []
-                await self._store.transact(partial(self._insert, batch), lock="results")
+                await self._store.transact(
+                    partial(self._insert, batch), lock="results", durable=False
+                )
                 return True
         return False
 

@@ -42,7 +42,9 @@ class _Connection:
         cursor = self._raw.execute(sql.replace("%", "%%").replace("?", "%s"), values)
         return Reply(cursor.fetchall() if cursor.description else [], cursor.rowcount)
 
-    def begin(self, lock: str | None, *, writes: bool = True, migrates: bool = False) -> None:
+    def begin(
+        self, lock: str | None, *, writes: bool = True, migrates: bool = False, durable: bool = True
+    ) -> None:
         seconds = MIGRATION_SECONDS if migrates else BUSY_SECONDS
         try:
             # A stricter level would make the loser of a claim fail instead of finding it taken.
@@ -50,6 +52,7 @@ class _Connection:
                 "BEGIN ISOLATION LEVEL READ COMMITTED; "
                 f"SET LOCAL statement_timeout = {seconds * 1000}; "
                 f"SET LOCAL idle_in_transaction_session_timeout = {BUSY_SECONDS * 2000}"
+                + ("" if durable else "; SET LOCAL synchronous_commit = off")
             )
         except psycopg.OperationalError as error:
             raise ConnectionError(str(error)) from None

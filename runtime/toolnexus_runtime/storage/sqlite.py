@@ -52,12 +52,18 @@ class SqliteStore(Store):
 class _Connection:
     def __init__(self, raw: sqlite3.Connection) -> None:
         self._raw = raw
+        self._is_durable = True
 
     def execute(self, sql: str, *values: object) -> Reply:
         cursor = self._raw.execute(sql, values)
         return Reply(cursor.fetchall(), cursor.rowcount)
 
-    def begin(self, lock: str | None, *, writes: bool = True, migrates: bool = False) -> None:
+    def begin(
+        self, lock: str | None, *, writes: bool = True, migrates: bool = False, durable: bool = True
+    ) -> None:
+        if durable != self._is_durable:
+            self._raw.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._is_durable = durable
         # SQLite has one writer at a time, so `lock` always holds.
         if migrates:
             self._raw.execute(f"PRAGMA busy_timeout = {MIGRATION_SECONDS * 1000}")

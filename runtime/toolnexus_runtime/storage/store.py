@@ -51,7 +51,9 @@ class Transaction(Protocol):
 class Connection(Transaction, Protocol):
     """What differs between the databases."""
 
-    def begin(self, lock: str | None, *, writes: bool = True, migrates: bool = False) -> None: ...
+    def begin(
+        self, lock: str | None, *, writes: bool = True, migrates: bool = False, durable: bool = True
+    ) -> None: ...
     def has_table(self, name: str) -> bool: ...
     def close(self) -> None: ...
 
@@ -64,6 +66,7 @@ class _Job(Generic[T]):
     work: Work[T]
     lock: str | None = None
     undo: Work[object] | None = None
+    durable: bool = True
     is_given_up: bool = False
     has_begun_commit: bool = False
 
@@ -92,15 +95,21 @@ class Store(ABC):
         return await self._await(self._reader if is_read else self._writer, job)
 
     async def transact(
-        self, work: Work[T], *, lock: str | None = None, undo: Work[object] | None = None
+        self,
+        work: Work[T],
+        *,
+        lock: str | None = None,
+        undo: Work[object] | None = None,
+        durable: bool = True,
     ) -> T:
         """Run `work` in one transaction. Those that name the same `lock` never overlap.
 
         Work that is given up, through a timeout or a cancellation, is rolled back. If its commit
         was already under way, `undo` runs once the store answers again. It must do no harm when
-        that commit had failed after all.
+        that commit had failed after all. Work that is not `durable` does not wait for the disk, so
+        a power cut may lose it.
         """
-        return await self._await(self._writer, _Job(work, lock, undo))
+        return await self._await(self._writer, _Job(work, lock, undo, durable))
 
     async def insist(self, work: Work[object]) -> None:
         """Run `work` now or, if the store is down, before anything else once it is back."""
@@ -239,7 +248,7 @@ class _Worker:
             raise self._store._unavailable(" ".join(str(error).split())) from None
 
     def _commit(self, job: _Job[T]) -> T:
-        connection = self._begin(job.lock)
+        connection = self._begin(job)
         try:
             value = job.work(connection)
         except self._store.driver_errors:
@@ -251,10 +260,10 @@ class _Worker:
         connection.execute("ROLLBACK" if job.is_given_up else "COMMIT")
         return value
 
-    def _begin(self, lock: str | None) -> Connection:
+    def _begin(self, job: _Job[Any]) -> Connection:
         if self._connection is not None:
             try:
-                self._connection.begin(lock, writes=self._writes)
+                self._connection.begin(job.lock, writes=self._writes, durable=job.durable)
                 return self._connection
             except ConnectionError:
                 # It broke while idle. Nothing has run yet, so a new one is safe.
@@ -262,7 +271,7 @@ class _Worker:
         connection = self._store._connect()
         try:
             _migrate(connection, self._store.location)
-            connection.begin(lock, writes=self._writes)
+            connection.begin(job.lock, writes=self._writes, durable=job.durable)
         except BaseException:
             connection.close()
             raise

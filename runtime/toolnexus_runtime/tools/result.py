@@ -69,6 +69,8 @@ class ToolResult:
 
         keep_body: leave the output of a success as the API sent it.
         """
+        if not self.secrets:
+            return self
         secrets, is_data = self.secrets, not self.is_error
         output, metadata = self.output, self.metadata
         if not is_data:

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -27,6 +28,7 @@ from .views import tool_view
 _INVOKE_FIELDS: dict[str, type] = {"arguments": dict, "run_id": str, "thread_id": str}
 _INVOKE_FIELDS |= {"select": str, "max_pages": object}
 _INVOKE_PATH = re.compile(r"/tools/([^/]+)/invoke")
+_ID_HEADERS = frozenset({b"x-run-id", b"x-thread-id", b"idempotency-key"})
 _LONGEST_ID = 255
 # Shaping more tools than this can take seconds.
 _FEW_TOOLS = 50
@@ -63,7 +65,8 @@ class RestApp:
         found = _INVOKE_PATH.fullmatch(scope["path"].removeprefix(scope.get("root_path", "")))
         if found is None or scope["method"] != "POST":
             return await self._app(scope, receive, send)
-        request = Request({**scope, "path_params": {"name": found[1]}}, receive)
+        scope["path_params"] = {"name": found[1]}
+        request = Request(scope, receive)
         try:
             response = await self._invoke.endpoint(request)
         except Refusal as refusal:
@@ -81,14 +84,13 @@ class _ToolRoutes:
 
     async def invoke(self, request: Request) -> Response:
         body = await read_object(request, self._service.limits.max_request_bytes, _INVOKE_FIELDS)
-        name, scope = request.path_params["name"], request.scope
-        call = Call(name, body.get("arguments", {}), scope[PRINCIPAL], "rest")
-        run_id = body.get("run_id", first_header(scope, b"x-run-id"))
-        thread_id = body.get("thread_id", first_header(scope, b"x-thread-id"))
-        call.run_id = _id("run_id", run_id) or call.run_id
-        call.thread_id = _id("thread_id", thread_id)
+        scope = request.scope
+        call = Call(
+            scope["path_params"]["name"], body.get("arguments", {}), scope[PRINCIPAL], "rest"
+        )
         call.select, call.max_pages = body.get("select") or None, body.get("max_pages")
-        call.idempotency_key = _id("Idempotency-Key", first_header(scope, b"idempotency-key"))
+        if len(body) > ("arguments" in body) or not _ID_HEADERS.isdisjoint(dict(scope["headers"])):
+            _add_ids(call, body, scope)
         outcome = await while_connected(request.receive, self._service.pipeline.invoke(call))
         return await respond(request, outcome, self._service)
 
@@ -120,6 +122,14 @@ class _ToolRoutes:
         name = request.path_params["name"]
         body = await in_thread(lambda: to_long_json(tool_view(own.get(name))))
         return Response(body, media_type="application/json")
+
+
+def _add_ids(call: Call, body: dict[str, Any], scope: Scope) -> None:
+    run_id = body.get("run_id", first_header(scope, b"x-run-id"))
+    thread_id = body.get("thread_id", first_header(scope, b"x-thread-id"))
+    call.run_id = _id("run_id", run_id) or call.run_id
+    call.thread_id = _id("thread_id", thread_id)
+    call.idempotency_key = _id("Idempotency-Key", first_header(scope, b"idempotency-key"))
 
 
 def _listing(
