@@ -26,8 +26,9 @@ from toolnexus_gen import generate
 from toolnexus_runtime.telemetry.settings import METRICS_FOLDER
 
 PEER = "fastmcp==4.2.10 uvloop httptools yaml-rs"
-ROUNDS = 5
-ROUND_SECONDS = 1.5
+# Many short turns, since a shared machine changes its pace within seconds.
+ROUNDS = 15
+ROUND_SECONDS = 0.5
 CALLERS = 16
 DOCUMENTS = ("netbox-api.yaml", "stripe-api.yaml", "github-rest.json")
 
@@ -165,7 +166,7 @@ def report_netbox(table, folder, peer, api, netbox):
             costs = (
                 partial(milliseconds_each, t, request, check_listing, 1) for t in (ours, theirs)
             )
-            table.row(f"tools/list {version}, NetBox (ms)", *in_turns(*costs), 50)
+            table.row(f"tools/list {version}, NetBox (ms)", *in_turns(*costs, rounds=3), 50)
 
 
 def generation_cost(document):
