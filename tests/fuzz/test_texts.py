@@ -1,0 +1,61 @@
+"""JSON and prose that we cut, splice and tidy without a library's parser."""
+
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.effort import fuzzed
+from tests.support.fuzzing import json_values, jumbles, result_or
+from toolnexus_runtime.approvals import raw_json
+from toolnexus_runtime.results.cutting import cut, shape_of, skipped
+from toolnexus_runtime.schemas.prose import plain, shortened
+
+limits = st.integers(1, 60) | st.integers(1, 2000)
+
+
+@fuzzed(200)
+@given(jumbles('[ ] { } , : " "a" "a": 1 1e999 - null \\u \\ud800 \\"', 100_000), limits)
+def test_any_text_is_cut_to_its_limit(text, limit):
+    with result_or():
+        kept, _ = cut(text, limit)
+        assert len(kept) <= limit
+        shape_of(kept)
+        skipped(text, limit % 3)
+
+
+@fuzzed()
+@given(st.lists(json_values), st.integers(1, 20), st.integers(50, 2000), st.sampled_from([None, 2]))
+def test_a_list_that_is_cut_is_still_json_and_the_rest_follows_it(items, times, limit, indent):
+    items *= times
+    text = json.dumps(items, indent=indent)
+    kept, losses = cut(text, limit)
+    if not losses.endswith("characters") or " of " in losses:
+        shown = json.loads(kept)
+        assert len(shown) == 1 or shown == items[: len(shown)]
+        assert json.loads(skipped(text, len(shown))) == items[len(shown) :]
+
+
+@fuzzed()
+@given(st.lists(json_values, max_size=3), json_values, st.integers(0, 200))
+def test_json_that_is_spliced_in_unparsed_reads_back(values, other, size):
+    raws = [raw_json.raw(value) for value in values]
+    text = raw_json.to_json({"raws": raws, "other": other}, b"\n")
+    assert json.loads(text) == {"raws": values, "other": other}
+    rest, found = raw_json.without_spans(text, raw_json.own_lines(text))
+    assert rest == {"raws": list(range(len(values))), "other": other}
+    assert [raw_json.parsed(one) for one in found] == values
+    for raw in raws:
+        assert json.loads(raw_json.to_json(raw_json.Quoted(raw))) == bytes(raw).decode()
+        assert len(raw_json.beginning(raw, size)) <= size
+
+
+@fuzzed(300)
+@given(
+    jumbles("` ``` * ** _ # [ ] ( ) ]( ![ < > </ <p> <a <!-- & &amp; &#0; | - . a 0", 100_000),
+    limits,
+)
+def test_any_description_is_tidied_and_shortened(text, limit):
+    with result_or():
+        tidy = plain(text)
+        assert "\0" not in tidy and len(shortened(tidy, limit)) <= limit
