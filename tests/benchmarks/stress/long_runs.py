@@ -1,0 +1,42 @@
+"""Checks that live elsewhere, at their full length."""
+
+import os
+import random
+import sys
+from pathlib import Path
+from subprocess import run
+from xml.etree import ElementTree
+
+from tests.benchmarks.stress import generator
+from tests.benchmarks.stress.stage import Figure
+
+ROOT = Path(__file__).parents[3]
+
+
+async def generator_scale(stage):
+    """Generating from a document of ten times the size, along each axis."""
+    for row in generator.rows():
+        yield Figure(*row)
+
+
+async def store_model(stage):
+    """Random calls, decisions, scripts and faults on both stores, against a model."""
+    yield _tests(stage, "tests/runtime/storage/test_promises.py", "--numprocesses=4")
+
+
+async def fuzzing(stage):
+    """Random input for the parsers."""
+    yield _tests(stage, "tests/fuzz", "--numprocesses=2")
+
+
+def _tests(stage, *arguments):
+    """Each run has a new seed, unless STRESS_SEED gives one."""
+    seed = os.environ.get("STRESS_SEED") or str(random.randrange(1_000_000))
+    report = stage.folder / "report.xml"
+    command = [sys.executable, "-m", "pytest", "--tb=short", f"--junitxml={report}", *arguments]
+    env = os.environ | {"STRESS_SEED": seed}
+    done = run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
+    counts = ElementTree.parse(report).find("testsuite").attrib
+    others = sum(int(counts[kind]) for kind in ("failures", "errors", "skipped"))
+    label = f"With STRESS_SEED={seed}: of {counts['tests']} tests, not passed"
+    return Figure(label, others or done.returncode, 0, f"\n{done.stdout[-6000:]}")
