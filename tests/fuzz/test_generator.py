@@ -4,12 +4,12 @@ import json
 
 from hypothesis import example, given
 from hypothesis import strategies as st
-from toolnexus_gen.plan.dialects.routes import Unreadable, read_route, segments_pattern
 
 from tests.support.effort import fuzzed
 from tests.support.fuzzing import jumbles, result_or
 from toolnexus_gen import GenerationError
 from toolnexus_gen.document.read import parse
+from toolnexus_gen.plan.dialects.routes import Unreadable, read_route, segments_pattern
 from toolnexus_gen.plan.flags import check_base_url, parse_headers
 from toolnexus_gen.problems import Problems
 from toolnexus_runtime.http.template import PLACEHOLDER

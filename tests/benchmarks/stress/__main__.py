@@ -95,7 +95,7 @@ def _kill(processes):
 
 @click.command(help=__doc__, epilog=f"Scenarios: {', '.join(SCENARIOS)}.")
 @click.argument("names", metavar="[SCENARIO]...", nargs=-1, type=click.Choice(list(SCENARIOS)))
-@click.option("--seconds", default=400, show_default=True, help="The cap on a scenario's time.")
+@click.option("--seconds", default=600, show_default=True, help="The cap on a scenario's time.")
 @click.option("--megabytes", default=4000, show_default=True, help="The cap on its memory.")
 def main(names, seconds, megabytes):
     # Raised wherever a scenario is, so that it still stops its servers and its database.

@@ -54,8 +54,11 @@ async def heavy_calls(stage):
     """Small calls beside the largest calls that the limits allow."""
     server = await stage.serve("--select", "--scripts")
     beside, call = server.wait_beside, server.call
-    async with stage.session.get(f"{stage.api}/items", params=LARGE_REPLY) as made_once:
-        await made_once.read()
+    # The API makes each body once, and would keep the small calls waiting while it did.
+    pages = ({"size": 1_000_000, "page": page} for page in range(1, 16))
+    for query in (LARGE_REPLY, {"size": 10_000_000}, *pages):
+        async with stage.session.get(f"{stage.api}/items", params=query) as response:
+            await response.read()
 
     yield await beside("a 15 MB reply", call("read", LARGE_REPLY))
     yield await beside("a 15 MB reply over MCP", server.mcp("read", LARGE_REPLY, MODERN))

@@ -3,8 +3,10 @@
 import os
 import random
 import sys
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from subprocess import run
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 from tests.benchmarks.stress import generator
@@ -15,8 +17,16 @@ ROOT = Path(__file__).parents[3]
 
 async def generator_scale(stage):
     """Generating from a document of ten times the size, along each axis."""
-    for row in generator.rows():
-        yield Figure(*row)
+
+    def measured(axis):
+        return [Figure(*row) for row in generator.rows([axis])]
+
+    # The best of several runs takes many minutes, so only an axis that misses in one gets them.
+    with patch.object(generator, "ROUNDS", 1), ThreadPool(2) as pool:
+        at_first = pool.map(measured, generator.AXES, chunksize=1)
+    for axis, figures in zip(generator.AXES, at_first, strict=True):
+        for figure in measured(axis) if any(one.is_missed for one in figures) else figures:
+            yield figure
 
 
 async def store_model(stage):
