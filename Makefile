@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint format golden e2e corpus crosscheck interop bench context soak risks paging
+.PHONY: demo test lint format golden e2e corpus crosscheck interop bench context soak stress risks paging
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -49,6 +49,9 @@ context: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m tests.benchmarks.soak
+
+stress: $(READY)
+	$(BIN)/python -m tests.benchmarks.stress $(ONLY)
 
 risks: $(READY)
 	$(BIN)/python -m tests.benchmarks.risks $(CORPUS)

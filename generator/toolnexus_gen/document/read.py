@@ -62,7 +62,7 @@ def _tidy(node: Any, levels_left: int, max_depth: int) -> Any:
             for merged in _mappings(value):
                 tidy |= {name: item for name, item in merged.items() if name not in tidy}
         else:
-            tidy[key if isinstance(key, str) else json.dumps(key)] = value
+            tidy[key if isinstance(key, str) else json.dumps(key, default=list)] = value
     return tidy
 
 

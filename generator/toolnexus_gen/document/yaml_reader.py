@@ -79,7 +79,8 @@ class _Open:
             return self.items
         mapping: dict[Any, Any] = {}
         for key, value in zip(self.items[::2], self.items[1::2], strict=True):
-            key = str(key) if isinstance(key, dict | list) else key
+            # Cut, since each level of keys within keys doubles their backslashes.
+            key = str(key)[:200] if isinstance(key, dict | list) else key
             if key == "<<" and key in mapping:
                 value = [mapping[key], value]
             elif key in mapping:

@@ -139,7 +139,8 @@ def charset_of(media_type: str) -> str | None:
     if ";" not in media_type:
         return None
     message = Message()
-    message["Content-Type"] = media_type
+    # The library fails on stray bytes, and takes quadratic time over a long header.
+    message["Content-Type"] = media_type[:1000].encode("ascii", "replace").decode()
     return message.get_content_charset()
 
 

@@ -11,7 +11,7 @@ from .parameters import DELIMITERS
 from .request import Request
 from .template import Operation
 
-_PART = re.compile(r'<([^<>]*)>|;\s*([\w*-]+)\s*=\s*(?:"([^"]*)"|([^\s;,"]*))')
+_PART = re.compile(r'<([^<>]*)>|;\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s;,"]*))')
 
 
 class ForeignLink(Exception):

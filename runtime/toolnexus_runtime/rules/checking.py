@@ -54,6 +54,10 @@ def check_rules(
                 checker.expect(parse(expression)[1], types)
             except RuleError as error:
                 raise RuleError(f"`{expression}` cannot be used for {name}: {error}.") from None
+            except RecursionError:
+                raise RuleError(
+                    f"`{expression}` cannot be used: it is nested too deeply."
+                ) from None
             for path, hint in checker.lacking:
                 lacking.setdefault(path, {})[name] = hint
             for text in checker.advice:

@@ -30,7 +30,10 @@ class Value:
         return frozenset(found | NUMBERS if found & NUMBERS else found)
 
     def can_be(self, comparison: str, value: Any) -> bool:
-        return any(_can_be(option, comparison, value) for option in self.options)
+        try:
+            return any(_can_be(option, comparison, value) for option in self.options)
+        except TypeError:
+            return True  # Values that have no order here are left to the evaluation.
 
 
 def of_type(kind: str) -> Value:

@@ -30,6 +30,10 @@ class ScriptClaim:
         self._approval = approval
         self._is_open = is_open
 
+    @property
+    def holder(self) -> tuple[str, str]:
+        return self._id, self._owner
+
     async def take(self, lease_until: float) -> bool:
         if self._is_open and self._approval and not await self._approval.take(lease_until):
             return False

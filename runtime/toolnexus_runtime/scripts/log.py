@@ -11,6 +11,9 @@ from ..gateway.limits import Limits
 from ..storage.store import Store, Transaction
 
 _INSERT = "INSERT INTO toolnexus_script_calls VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id)"
+# A server that stood still for longer than its lease must not go on when it wakes.
+_BEGIN = """INSERT INTO toolnexus_script_calls SELECT ?, ?, ?, ?, ?, ?
+    FROM toolnexus_script_runs WHERE id = ? AND owner = ? ON CONFLICT (id) DO NOTHING"""
 
 
 class Request(NamedTuple):
@@ -42,11 +45,15 @@ class Entry:
 class ScriptLog:
     """Until its script first pauses nobody can come back for it, so until then it stays in memory."""
 
-    def __init__(self, store: Store, script_id: str, limits: Limits) -> None:
+    def __init__(
+        self, store: Store, script_id: str, limits: Limits, holder: tuple[str, ...] = ()
+    ) -> None:
+        """`holder` is the id and the owner of the claim under which a paused script goes on."""
         self._store = store
         self._script_id = script_id
         self._lifetime = 2 * limits.approval_seconds + limits.retention_seconds
         self._is_stored = False
+        self._holder = holder
         self.entries: dict[int, Entry] = {}
 
     async def load(self) -> None:
@@ -60,12 +67,12 @@ class ScriptLog:
         self.entries, self._is_stored = await self._store.read(read), True
 
     async def begin(self, number: int, request: Request) -> bool:
-        """Note a write before it is sent. False if another process has noted it first."""
+        """Note a write before it is sent. False if another process has taken the script on."""
         if self._is_stored:
             mark = self._row(number, Entry(request))
             reply = await self._store.execute(
-                f"{_INSERT} DO NOTHING",
-                *mark,
+                _BEGIN,
+                *(*mark, *self._holder),
                 undo=lambda transaction: transaction.execute(
                     "DELETE FROM toolnexus_script_calls WHERE id = ? AND deadline = ?",
                     mark[0],

@@ -105,7 +105,7 @@ class ScriptService:
             with run.activity as activity:
                 # Derived, so that a run which died just after pausing does not ask a second time.
                 run.call_id = f"call_{hashlib.sha256(approval.id.encode()).hexdigest()[:24]}"
-                outcome = await self._run(run, script, decision)
+                outcome = await self._run(run, script, decision, claim.holder)
                 if outcome.result is not None:
                     status = "done" if decision.approved else "denied"
                     outcome = outcome_of(replace(approval, status=status, result=outcome.result))
@@ -142,8 +142,14 @@ class ScriptService:
         with run.slot, self._running.held(run.principal.name):
             yield
 
-    async def _run(self, call: Call, script: PausedScript, decision: Decision | None) -> Outcome:
-        log = ScriptLog(self._store, script.id, self._limits)
+    async def _run(
+        self,
+        call: Call,
+        script: PausedScript,
+        decision: Decision | None,
+        holder: tuple[str, ...] = (),
+    ) -> Outcome:
+        log = ScriptLog(self._store, script.id, self._limits, holder)
         if decision is not None:
             await log.load()
         context = await self._pipeline.access.context(call.principal)

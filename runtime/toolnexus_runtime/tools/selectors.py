@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Protocol, TypeVar
 
 KINDS = ("name", "tag", "method", "path")
+_LONGEST = 2000
 
 
 class Selectable(Protocol):
@@ -33,6 +34,8 @@ def match_tools(items: Sequence[T], selectors: Iterable[str]) -> list[T]:
 
 
 def _matches(items: Sequence[T], selector: str) -> list[T]:
+    if len(selector) > _LONGEST:
+        raise SelectorError(f"Selector '{selector[:40]}...' has over {_LONGEST:,} characters.")
     kind, colon, pattern = selector.partition(":")
     if not colon:
         kind, pattern = "name", selector
