@@ -23,6 +23,7 @@ _SMALLEST_SHARE = 400
 # The decoder splits about so many members before other threads miss their turn.
 _MOST_AT_ONCE = 700_000
 _first_value = json.JSONDecoder().raw_decode
+_NO_ITEMS = msgspec.Raw(b"[]")
 _BLANKS = re.compile(r"\s*")
 _encode = msgspec.json.Encoder().encode
 _items_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -31,19 +32,18 @@ _members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 @dataclass(slots=True)
 class _Notes:
-    """What was lost, and by path the members that each object kept, so that none is split twice."""
+    """What was lost, and what has been split already, so that nothing is split twice."""
 
     losses: list[str] = field(default_factory=list)
     members: dict[str, dict[str, str]] = field(default_factory=dict)
+    last_list: tuple[str, list[msgspec.Raw]] = field(default_factory=lambda: ("", []))
 
 
-def cut(text: str, limit: int) -> tuple[str, str]:
-    """At most `limit` characters of `text`, and what they show ("" if only whitespace went)."""
-    return _cut(text, limit, _Notes())
+def cut(text: str, limit: int) -> tuple[str, str, str | None]:
+    """At most `limit` characters of `text`, what they show, and their outline if they are JSON.
 
-
-def cut_with_shape(text: str, limit: int) -> tuple[str, str, str | None]:
-    """Like `cut`, with the outline of what is left. Of each list that reads only the first item."""
+    What they show is "" if only whitespace went.
+    """
     notes = _Notes()
     kept, losses = _cut(text, limit, notes)
     try:
@@ -102,7 +102,8 @@ def _leading_items(value: str, room: int, path: str, notes: _Notes) -> str:
     """Whole items, so that the reader knows where to go on. Only a lone item is itself cut."""
     items: list[msgspec.Raw] = []
     total = 0
-    for batch in map(_items_of, _batches(value)):
+    known, split = notes.last_list
+    for batch in [split] if value is known else map(_items_of, _batches(value)):
         total += len(batch)
         # No more than these can fit.
         items += batch[: max(1, room) - len(items)]
@@ -142,14 +143,30 @@ def _members(value: str) -> dict[str, msgspec.Raw]:
     return members
 
 
+def _around_a_list(value: str, notes: _Notes) -> dict[str, msgspec.Raw | str] | None:
+    """The members of an object that wraps one list, as most pages do, from a single pass over it."""
+    start, end = value.find("["), value.rfind("]") + 1
+    if not 0 < start < end or len(value) > _MOST_AT_ONCE:
+        return None
+    with suppress(msgspec.DecodeError):
+        members = _members_of(f"{value[:start]}[]{value[end:]}")
+        for key, raw in members.items():
+            if raw == _NO_ITEMS:
+                whole = value[start:end]
+                notes.last_list = whole, _items_of(whole)
+                return {**members, key: whole}
+    return None
+
+
 def _fair_shares(value: str, room: int, path: str, notes: _Notes) -> str:
     """Small members, such as totals and cursors, stay whole. Large ones share what is left."""
-    members = _members(value)
+    members = _around_a_list(value, notes) or _members(value)
     kept: dict[str, str] = {}
     room -= len("{")
     promised = 0
     for key, raw in members.items():
-        label, member = len(_quoted(key)) + len(":,"), str(raw, "utf-8")
+        label = len(_quoted(key)) + len(":,")
+        member = raw if isinstance(raw, str) else str(raw, "utf-8")
         share = min(len(member), _SMALLEST_SHARE)
         if promised + label + share > room:
             break

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..text import clipped
 from ..tools.result import ToolResult, split_status
 from ..tools.select import SELECT_SECONDS, apply_select
-from .cutting import cut_with_shape
+from .cutting import cut
 
 _MOST_NOTES = 20
 _LONGEST_NOTE = 20_000
@@ -92,7 +92,7 @@ def _unusual_success(status: object) -> str | None:
 
 def _cut(view: View, max_chars: int) -> None:
     status, body = split_status(view.text) if max_chars > 100 else ("", view.text)
-    kept, losses, shape = cut_with_shape(body, max_chars - len(status))
+    kept, losses, shape = cut(body, max_chars - len(status))
     if losses:
         view.whole, view.cut_note_at = body, len(view.notes)
         view.cut_note = (

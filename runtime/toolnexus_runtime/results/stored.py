@@ -101,7 +101,7 @@ class StoredResults:
                     totals[caller],
                     len(body),
                     deadline,
-                    isal_zlib.compress(body, 0),
+                    isal_zlib.compress(body, 1),
                 ),
             )
         for caller, total in totals.items():

@@ -1,4 +1,4 @@
--- Results that were cut, as LZ4 blocks. `upto` is how many bytes their caller had stored with this one.
+-- Results that were cut, in zlib's format. `upto` is how many bytes their caller had stored with this one.
 CREATE TABLE toolnexus_results (
     id TEXT PRIMARY KEY,
     caller TEXT NOT NULL,
