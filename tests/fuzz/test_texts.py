@@ -18,7 +18,7 @@ limits = st.integers(1, 60) | st.integers(1, 2000)
 @given(jumbles('[ ] { } , : " "a" "a": 1 1e999 - null \\u \\ud800 \\"', 100_000), limits)
 def test_any_text_is_cut_to_its_limit(text, limit):
     with result_or():
-        kept, _ = cut(text, limit)
+        kept, _, _ = cut(text, limit)
         assert len(kept) <= limit
         shape_of(kept)
         skipped(text, limit % 3)
@@ -29,7 +29,7 @@ def test_any_text_is_cut_to_its_limit(text, limit):
 def test_a_list_that_is_cut_is_still_json_and_the_rest_follows_it(items, times, limit, indent):
     items *= times
     text = json.dumps(items, indent=indent)
-    kept, losses = cut(text, limit)
+    kept, losses, _ = cut(text, limit)
     if not losses.endswith("characters") or " of " in losses:
         shown = json.loads(kept)
         assert len(shown) == 1 or shown == items[: len(shown)]

@@ -100,6 +100,8 @@ def _kill(processes):
 def main(names, seconds, megabytes):
     # Raised wherever a scenario is, so that it still stops its servers and its database.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    # A shell's background job ignores it, and so would the processes that are to be interrupted.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     failed = []
     print(f"{'figure':>96}{'at most':>11}")
     for name in names or SCENARIOS:

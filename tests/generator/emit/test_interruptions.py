@@ -15,11 +15,13 @@ from toolnexus_gen.emit.write import turn_at
 
 # Forks for each line of its input, and signals the child before that many changes to the disk.
 INTERRUPTER = """
-import os, sys
+import os, signal, sys
 from toolnexus_gen import generate
 from toolnexus_gen.cli.packages import load_registry
 from toolnexus_gen.emit import write
 
+# A shell's background job ignores it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 generate("new.json", "warm_tools")
 if sys.argv[2] == "in place":
     write.exchange = lambda one, other: False
