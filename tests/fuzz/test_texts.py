@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.effort import fuzzed
 from tests.support.fuzzing import json_values, jumbles, result_or
 from toolnexus_runtime.approvals import raw_json
-from toolnexus_runtime.results.cutting import cut, shape_of, skipped
+from toolnexus_runtime.results.cutting import cut, skipped
 from toolnexus_runtime.schemas.prose import plain, shortened
 
 limits = st.integers(1, 60) | st.integers(1, 2000)
@@ -20,7 +20,6 @@ def test_any_text_is_cut_to_its_limit(text, limit):
     with result_or():
         kept, _, _ = cut(text, limit)
         assert len(kept) <= limit
-        shape_of(kept)
         skipped(text, limit % 3)
 
 

@@ -94,7 +94,8 @@ def parse_address(url: str) -> Address:
     parts = urlsplit(url)
     login, _, host = parts.netloc.rpartition("@")
     if not host.isascii():
-        host = host.encode("idna").decode()
+        name, colon, port = host.partition(":")
+        host = name.encode("idna").decode() + colon + port
     path, query = quote(parts.path, safe=URL_SAFE), quote(parts.query, safe=URL_SAFE)
     return Address(f"{parts.scheme}://{host.lower()}", path, query, unquote(login))
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, fields
 from typing import Any, TypeVar
 
-_PERIOD = re.compile(r"(\d+(?:\.\d+)?)? ?([smhdw])")
+_PERIOD = re.compile(r"(\d{1,15}(?:\.\d+)?)? ?([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 

@@ -66,3 +66,8 @@ async def test_a_caller_with_credentials_does_not_get_those_in_the_url(upstream,
 def test_an_international_host_is_written_in_ascii():
     tool = declare("GET", BaseUrl("https://Bücher.test") + "/x")
     assert tool.preview({}, ToolContext()) == "GET https://xn--bcher-kva.test/x"
+
+
+def test_a_port_is_no_part_of_an_international_name():
+    tool = http_tool(name="t", description="", method="GET", url="https://shop.рф:8443/x")
+    assert tool.preview({}, ToolContext()) == "GET https://shop.xn--p1ai:8443/x"
