@@ -198,6 +198,8 @@ class Pipeline:
         builtin = self.access.builtins.get(tool.name)
         if builtin and call.parent is not None:
             raise Refusal("forbidden", f"Only a caller can call '{tool.name}'.", tool=tool.name)
+        if not builtin and call.idempotency_key is None:
+            return await self._carry_out(call, tool)
         carry_out = (
             partial(builtin.answer, call) if builtin else partial(self._carry_out, call, tool)
         )

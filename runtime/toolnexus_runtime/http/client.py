@@ -93,7 +93,6 @@ class _Pool:
             connector=_Connector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "toolnexus-gen"},
-            skip_auto_headers=("Content-Type",),
             timeout=_NO_TIMEOUT,
             max_line_size=_LONGEST_HEADER,
             max_field_size=_LONGEST_HEADER,
@@ -154,6 +153,8 @@ async def send(request: Request, limits: CallLimits) -> Response:
             error.sent = error.sent or is_redirected
             raise
         status, headers = response.status, response.headers
+        if status < 300 and not is_redirected:
+            return response
         if not is_resent and (again := with_other_slash(request, status, headers)):
             # The API has turned the write away undone, so this is still its first real attempt.
             request, is_resent = again, True
@@ -170,8 +171,8 @@ async def send(request: Request, limits: CallLimits) -> Response:
 
 
 async def _send_once(request: Request, limits: CallLimits) -> Response:
-    pool = await _pool()
-    host = request.url.split("/")[2]
+    pool = _pools.get(asyncio.get_running_loop()) or await _pool()
+    host, is_safe = request.url.split("/", 3)[2], request.method in SAFE_METHODS
     attempt = _Attempt()
     outer = _attempt.set(attempt)
     try:
@@ -186,7 +187,9 @@ async def _send_once(request: Request, limits: CallLimits) -> Response:
                 allow_redirects=False,
                 proxy=pool.proxy_for(url.scheme, host),
                 ssl=True if limits.tls == NO_TLS_FILES else tls_context(limits.tls),
-                middlewares=None if request.method in SAFE_METHODS else (_never_resend,),
+                middlewares=None if is_safe else (_never_resend,),
+                # aiohttp makes up a type for a body or a write, and is slower with any to skip.
+                skip_auto_headers=None if is_safe and request.body is None else ("Content-Type",),
             ) as reply,
         ):
             return await attempt.read(reply, limits.max_bytes)

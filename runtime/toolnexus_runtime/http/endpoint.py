@@ -27,7 +27,8 @@ class Tls:
 
     def files(self, variables: Variables) -> tuple[str, str, str]:
         read = variables.setting
-        return read(self.ca_env), read(self.cert_env), read(self.key_env)
+        certificate = read(self.cert_env)
+        return read(self.ca_env), certificate, certificate and read(self.key_env)
 
 
 @dataclass(frozen=True, slots=True)

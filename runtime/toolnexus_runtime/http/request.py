@@ -222,7 +222,11 @@ class _Builder:
         if value is None:
             raise ArgumentError(f"Invalid arguments: missing required argument '{name}'.")
         text = styles.path_text(name, value, param)
-        if in_path and (not text.strip("/") or _dot_segments(_SEGMENT_BREAK.split(unquote(text)))):
+        if (
+            in_path
+            and not text.isalnum()
+            and (not text.strip("/") or _dot_segments(_SEGMENT_BREAK.split(unquote(text))))
+        ):
             raise ArgumentError(
                 f"'{name}' is part of the path, so it cannot be empty or hold a '.' or '..' segment."
             )

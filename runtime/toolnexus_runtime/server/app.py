@@ -119,7 +119,8 @@ class App:
     async def _identify(self, scope: Scope) -> Principal:
         if self._auth is None:
             return LOCAL_CALLER
-        principal = await self._auth.identify(_bearer_token(scope))
+        token = _bearer_token(scope)
+        principal = self._auth.in_table(token) or await self._auth.identify(token)
         if principal is None:
             raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
         return principal
@@ -152,7 +153,8 @@ class App:
         if task is None or task.done() or task.get_loop() is not asyncio.get_running_loop():
             self._started = asyncio.Event()
             self._background = asyncio.create_task(self._live(), context=contextvars.Context())
-        await self._started.wait()
+        if not self._started.is_set():
+            await self._started.wait()
 
     async def _live(self) -> None:
         async with self._mcp.running():

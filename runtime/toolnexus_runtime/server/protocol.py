@@ -30,6 +30,7 @@ class _JoiningTransport:
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport
+        self._call_soon = asyncio.get_running_loop().call_soon
         self._head = b""
         self.is_closing = transport.is_closing
         self.written = 0
@@ -40,7 +41,7 @@ class _JoiningTransport:
     def write(self, data: bytes) -> None:
         if not self._head and data.startswith(b"HTTP/1.1 200"):
             self._head = data
-            asyncio.get_running_loop().call_soon(self._flush)
+            self._call_soon(self._flush)
         else:
             data, self._head = self._head + data, b""
             self.written += len(data)

@@ -57,7 +57,7 @@ class Table:
         self._line(label, f"{on:.2f}", "", f"{on / off:.2f}x", "", f"from {off:.2f}")
 
     def _line(self, *cells):
-        print("{:<50}{:>9}{:>9}{:>7}{:>8}  {}".format(*cells).rstrip(), flush=True)
+        print("{:<50}{:>9}{:>9}{:>9}{:>8}  {}".format(*cells).rstrip(), flush=True)
 
 
 def in_turns(*measures, rounds=ROUNDS):

@@ -69,5 +69,5 @@ def test_an_international_host_is_written_in_ascii():
 
 
 def test_a_port_is_no_part_of_an_international_name():
-    tool = http_tool(name="t", description="", method="GET", url="https://shop.рф:8443/x")
+    tool = declare("GET", BaseUrl("https://shop.рф:8443") + "/x")
     assert tool.preview({}, ToolContext()) == "GET https://shop.xn--p1ai:8443/x"
