@@ -119,8 +119,7 @@ class App:
     async def _identify(self, scope: Scope) -> Principal:
         if self._auth is None:
             return LOCAL_CALLER
-        token = _bearer_token(scope)
-        principal = self._auth.in_table(token) or await self._auth.identify(token)
+        principal = await self._auth.identify(_bearer_token(scope))
         if principal is None:
             raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
         return principal
