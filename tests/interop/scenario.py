@@ -106,5 +106,6 @@ def works(command):
         server.caller(REVIEWER).decide(approval_id)
         expect("succeeded", client.call("resume_approval", approval_id=approval_id))
         expect("HTTP 404", client.call("get_item", item_id=4))
+        expect("no result with that id", client.call("read_result", result_id="res_none"))
         assert [line["event"] for line in server.audit].count("run") == 1
     return "lists, calls, and resumes after approval"

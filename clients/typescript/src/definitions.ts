@@ -32,6 +32,20 @@ const RESUME = {
   },
 };
 
+const READ = {
+  description: "Read any part of a result that was cut, without calling the API again.",
+  schema: {
+    type: "object",
+    properties: {
+      result_id: { type: "string" },
+      select: { type: "string", description: "JMESPath: items[].name" },
+      offset: { type: "integer", description: "Items, keys or characters to skip, after select." },
+    },
+    required: ["result_id"],
+    additionalProperties: false,
+  },
+};
+
 /** The `tools` of Vercel AI SDK's `generateText` or `streamText`. Pass `jsonSchema` from `ai`. */
 export async function vercelTools<Schema>(
   client: ToolnexusClient,
@@ -75,7 +89,13 @@ async function definitionsOf(
     );
     definitions.push(["resume_approval", resume]);
   }
-  return definitions;
+  // A cut result's note names this tool, which gives way to one of the API's own.
+  let reader = "read_result";
+  while (tools.some((tool) => tool.name === reader)) reader = `catalog_${reader}`;
+  const read = define(READ.description, READ.schema, (args, signal) =>
+    client.invoke(reader, args, { signal }),
+  );
+  return [...definitions, [reader, read]];
 }
 
 function define(

@@ -27,6 +27,8 @@ export interface Result extends Ids {
   notes: string[];
   metadata: { status?: number; headers?: Record<string, string> };
   parts: { media_type: string; base64: string }[];
+  /** Given if it was cut. Invoke `read_result` with it for the rest. */
+  result_id?: string;
   /** It comes from the store, and nothing ran this time. */
   cached: boolean;
 }
