@@ -42,7 +42,8 @@ def built_wheel(folder):
 
 
 def git_url(folder):
-    return f"git+{ROOT.as_uri()}"
+    # The pip of Python 3.11 takes a URL after a name only if it has a host.
+    return f"git+file://localhost{ROOT}"
 
 
 def interpreter(version):
