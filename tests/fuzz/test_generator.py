@@ -39,6 +39,7 @@ def test_any_file_gives_json_values_or_a_named_error(text):
     jumbles("/ / { } {id} id a : :id < > [ ] ( ) (?P< * ** + ? = , . # $ ; ! int \\d %7B %7D"),
     st.booleans(),
 )
+@example("!{$" + "a" * 1000 + ":}=a", True)
 def test_a_path_has_exactly_the_placeholders_that_were_read_from_it(path, boldly):
     with result_or(Unreadable):
         route = read_route(f"/{path}", {"id": None}, boldly=boldly)

@@ -23,7 +23,8 @@ _MARK = re.compile(
     r"|(?<=/)\*(?P<star>\*?\w*)(?=[/(){}]|$)"
     r"|(?P<other>[)\]}?#])"
 )
-_RFC_6570 = re.compile(rf"([+/.;?&]?)((?:\$?{_NAME}(?:\*|:\d+)?,?)+)")
+_VARIABLE = rf"\$?{_NAME}(?:\*|:\d+)?"
+_RFC_6570 = re.compile(rf"([+/.;?&]?)({_VARIABLE}(?:,{_VARIABLE})*,?)")
 _IN_BRACES = re.compile(
     rf"(?P<stars>\*{{0,2}})!?(?P<name>{_NAME})\s*"
     r"(?:(?P<many>\+|\*\d*|\.\.\.)|=(?P<google>.*)|:\s*(?P<regex>.*)|<(?P<symfony>.*)>)?"
