@@ -26,6 +26,7 @@ def parsed(text):
     jumbles("a:~ -~ ; ;~~ ;a:~ [ ] { } , ' \" &x~ *x~ <<:~ !!set~ !!binary~ ?~ | # --- 1 .inf 0x")
 )
 @example("? {a: 1}")
+@example("a: " + "1" * 20_000)
 @example("? " * 20 + "a;b: [;1]")
 def test_any_file_gives_json_values_or_a_named_error(text):
     with result_or(GenerationError):

@@ -10,6 +10,9 @@ from ..problems import GenerationError, Problems
 from .yaml_reader import Warn, parse_yaml, too_deep
 
 _CONTAINERS = (dict, list, set, tuple)
+# Python neither reads nor writes a longer integer.
+_MOST_DIGITS = 4300
+_TOO_LARGE = 10**_MOST_DIGITS
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*["}]|\[)')
 _LOOKS_LIKE_MARKUP = re.compile(r"\s*<[!?a-zA-Z]")
 
@@ -49,6 +52,8 @@ def _parse_text(text: str, max_depth: int, warn: Warn) -> Any:
 def _tidy(node: Any, levels_left: int, max_depth: int) -> Any:
     """A tree of JSON values: keys made text, merges applied, and nothing shared by aliases."""
     if not isinstance(node, _CONTAINERS):
+        if type(node) is int and abs(node) >= _TOO_LARGE:
+            raise GenerationError(f"a number has over {_MOST_DIGITS:,} digits. Put it in quotes.")
         return node
     if levels_left == 0:
         raise too_deep(max_depth)
@@ -56,7 +61,7 @@ def _tidy(node: Any, levels_left: int, max_depth: int) -> Any:
         return [_tidy(item, levels_left - 1, max_depth) for item in node]
     tidy: dict[str, Any] = {}
     for key, value in node.items():
-        if type(value) is not str and isinstance(value, _CONTAINERS):
+        if type(value) is not str:
             value = _tidy(value, levels_left - 1, max_depth)
         if key == "<<" and isinstance(value, dict | list):
             for merged in _mappings(value):
