@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from ..tools.context import ToolContext
@@ -14,9 +15,21 @@ from .principal import Principal
 
 LIBRARY = "library"
 
+_ID_BYTES = 12
+# Drawn together, since each draw is a system call that hands the GIL to any waiting thread.
+_IDS_AT_ONCE = 256
+
+_unused_ids: list[str] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unused_ids.clear)
+
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_{os.urandom(12).hex()}"
+    while True:
+        try:
+            return f"{prefix}_{_unused_ids.pop()}"
+        except IndexError:
+            _unused_ids.extend(os.urandom(_ID_BYTES * _IDS_AT_ONCE).hex(" ", _ID_BYTES).split())
 
 
 class Charge(NamedTuple):
@@ -54,8 +67,8 @@ class Call:
     arguments: Arguments
     principal: Principal
     surface: str
-    run_id: str = field(default_factory=lambda: new_id("run"))
-    call_id: str = field(default_factory=lambda: new_id("call"))
+    run_id: str = field(default_factory=partial(new_id, "run"))
+    call_id: str = field(default_factory=partial(new_id, "call"))
     thread_id: str | None = None
     select: str | None = None
     resumes: str | None = None
