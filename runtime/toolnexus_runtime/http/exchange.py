@@ -50,7 +50,10 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
             request = await offload(work, build_request, declared, args, variables)
             # The wait for a thread is no fault of the API's.
             limits.deadline = get_running_loop().time() + seconds
-        response = await _send_with_retries(request, tool.retries, variables, limits)
+        if tool.retries:
+            response = await _send_with_retries(request, tool.retries, variables, limits)
+        else:
+            response = await send_authorised(request, variables, limits)
     except CancelledError as cancellation:
         # For a server that is stopping, and must tell the caller.
         vars(cancellation)["sent"] = limits.has_connected

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -21,6 +22,7 @@ from .template import IN_BODY, IN_PATH, PLACEHOLDER, RequestTemplate
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SEGMENT_BREAK = re.compile(r"[/\\]")
+_NAME_OF = itemgetter(0)
 _ABSENT: Any = object()
 _NOTHING_RESERVED = ReservedNames(())
 # A wrong value in one of these could end the request early, and so smuggle in a second one.
@@ -41,13 +43,13 @@ class Request:
     def set_header(
         self, name: str, value: str, fault: type[CallError] = ConfigurationError
     ) -> None:
-        if not _HEADER_NAME.fullmatch(name):
-            raise ConfigurationError(f"{name!r} cannot be the name of a header.")
-        if _CONTROL.search(value):
+        lowered = _header_key(name)
+        if not value.isprintable() and _CONTROL.search(value):
             raise fault(f"The header '{name}' cannot hold a line break or control code.")
-        lowered = name.lower()
-        for existing in [key for key in self.headers if key.lower() == lowered]:
-            del self.headers[existing]
+        for existing in self.headers:
+            if existing.lower() == lowered:
+                del self.headers[existing]
+                break
         self.headers[name] = value
 
     def as_text(self) -> str:
@@ -73,11 +75,10 @@ class _Builder:
     def __init__(self, declared: RequestTemplate, variables: Variables) -> None:
         self.declared = declared
         self.variables = variables
-        self.base = parse_address(declared.base.resolve(variables)) if declared.base else None
-        self.reserved = (
-            declared.reserved.with_query(self.base.query) if self.base else declared.reserved
-        )
-        self.request = Request(declared.method, "", secrets=variables.secrets)
+        base = parse_address(declared.base.resolve(variables)) if declared.base else None
+        self.base = base
+        self.reserved = declared.reserved.with_query(base.query) if base else declared.reserved
+        self.request = Request(declared.method, "", {}, secrets=variables.secrets)
         self.query: list[str] = []
         self.cookies: list[str] = []
         self.fields: dict[str, Any] = {}
@@ -86,13 +87,14 @@ class _Builder:
 
     def build(self, args: Mapping[str, Any]) -> Request:
         declared, request = self.declared, self.request
-        pinned = {name: self._pinned_value(name, v) for name, v in declared.pinned.items()}
+        pinned = self._pinned_values() if declared.pinned else declared.pinned
         if declared.accept:
             request.set_header("Accept", declared.accept)
         for name, value in args.items():
             if name not in pinned:
                 self._place(name, value, self.reserved)
-        self._refuse_reserved_fields()
+        if declared.body:
+            self._refuse_reserved_fields(declared.body)
         for name, value in pinned.items():
             if value is not None:
                 self._place(name, value, _NOTHING_RESERVED)
@@ -100,20 +102,21 @@ class _Builder:
         request.schemes = declared.schemes(self.variables, address.origin)
         for scheme in request.schemes:
             self._add_credential(scheme)
-        self._add_body()
+        if declared.body:
+            self._add_body(declared.body)
         self._add_declared_headers(address.login)
         request.url = address.url(*self.query)
         base = self.base or address
         request.base_url = base.origin + base.path.rstrip("/")
         return request
 
-    def _pinned_value(self, name: str, value: Any) -> Any:
-        return value.read(self.variables, name) if isinstance(value, Env) else value
+    def _pinned_values(self) -> dict[str, Any]:
+        return {
+            name: value.read(self.variables, name) if isinstance(value, Env) else value
+            for name, value in self.declared.pinned.items()
+        }
 
-    def _refuse_reserved_fields(self) -> None:
-        body = self.declared.body
-        if body is None:
-            return
+    def _refuse_reserved_fields(self, body: Body) -> None:
         # Many servers read a form and the query as one set of parameters.
         locations = ["body"] if is_json(body.media_type) else ["body", "query"]
         self.reserved.refuse(field_names(self.fields, body), *locations)
@@ -129,17 +132,17 @@ class _Builder:
             return
         elif location == "path":
             self.path_values[name] = (value, param)
+        elif location == "query":
+            pairs = styles.named_pairs(name, value, param, styles.escape)
+            self._add_to_query(pairs, reserved, any_names=isinstance(value, dict))
         elif location == "header":
             self._place_header(name, value, param, reserved)
         elif location == "cookie":
             is_kept = param.style == "cookie" or param.allow_reserved
             encode = styles.escape_cookie if is_kept else styles.escape
             pairs = styles.named_pairs(name, value, param, encode)
-            reserved.refuse((key for key, _ in pairs), "cookie")
-            self.cookies += [f"{key}={text}" for key, text in pairs]
-        elif location == "query":
-            pairs = styles.named_pairs(name, value, param, styles.escape)
-            self._add_to_query(pairs, reserved, any_names=isinstance(value, dict))
+            reserved.refuse(map(_NAME_OF, pairs), "cookie")
+            self.cookies += map("=".join, pairs)
         else:
             self._place_querystring(value, param, reserved)
 
@@ -178,35 +181,38 @@ class _Builder:
     ) -> None:
         # Servers merge parameters from all places, and an object brings names of its own choice.
         locations = ("query", "body", "path", "object") if any_names else ("query",)
-        reserved.refuse((name for name, _ in pairs), *locations)
-        self.query += [f"{name}={value}" for name, value in pairs]
+        reserved.refuse(map(_NAME_OF, pairs), *locations)
+        self.query += map("=".join, pairs)
 
     def _address(self) -> Address:
         path_template, query_template = self.declared.target
         path = self._fill(path_template, in_path=True)
-        query = self._fill(query_template, in_path=False)
+        query = query_template and self._fill(query_template, in_path=False)
         base = self.base
         if base is None:
             if not is_absolute(path):
                 raise ConfigurationError("The tool's url must be an http:// or https:// URL.")
             return parse_address(path)._replace(query=query)
         path = base.path.rstrip("/") + (path if path[:1] in ("/", "") else f"/{path}")
-        return Address(base.origin, path, "&".join(filter(None, [base.query, query])), base.login)
+        query = f"{base.query}&{query}" if base.query and query else base.query or query
+        return Address(base.origin, path, query, base.login)
 
     def _fill(self, template: str, *, in_path: bool) -> str:
-        pieces = list(_pieces_of(template, self.base is not None or not in_path))
-        if len(pieces) == 1:
-            return pieces[0]
-        skeleton = "x".join(pieces[::2])
+        unfilled = _pieces_of(template, self.base is not None or not in_path)
+        if len(unfilled) == 1:
+            return unfilled[0]
+        pieces = list(unfilled)
         if in_path and pieces[-2] not in self.path_values:
             self._leave_out_optional(pieces)
-        pieces[1::2] = [self._placeholder_text(name, in_path) for name in pieces[1::2]]
+        for at in range(1, len(pieces), 2):
+            pieces[at] = self._placeholder_text(pieces[at], in_path)
         if pieces[0] == "/" and pieces[1:] and pieces[1][0] == "/":
             pieces[0] = ""  # Ids that are paths, as Azure's are, come with their own first slash.
         filled = "".join(pieces)
-        is_doubtful = in_path and "." in filled
-        if is_doubtful and _dot_segments(filled.split("/")) > _dot_segments(skeleton.split("/")):
-            raise ArgumentError("Together, the path arguments make a '.' or '..' segment.")
+        if in_path and "." in filled:
+            skeleton = "x".join(unfilled[::2])
+            if _dot_segments(filled.split("/")) > _dot_segments(skeleton.split("/")):
+                raise ArgumentError("Together, the path arguments make a '.' or '..' segment.")
         return filled
 
     def _leave_out_optional(self, pieces: list[str]) -> None:
@@ -245,10 +251,8 @@ class _Builder:
         else:
             self.fields[name] = value
 
-    def _add_body(self) -> None:
-        body, value = self.declared.body, self.whole_body
-        if body is None:
-            return
+    def _add_body(self, body: Body) -> None:
+        value = self.whole_body
         if value is _ABSENT:
             if not self.fields and not body.required:
                 return
@@ -284,6 +288,13 @@ class _Builder:
         """Whether the header's own variable is the credential that has yet to be fetched."""
         implied = self.declared.header_scheme
         return implied is not None and implied.env in self.variables.awaited
+
+
+@lru_cache(maxsize=1024)
+def _header_key(name: str) -> str:
+    if not _HEADER_NAME.fullmatch(name):
+        raise ConfigurationError(f"{name!r} cannot be the name of a header.")
+    return name.lower()
 
 
 @lru_cache(maxsize=4096)

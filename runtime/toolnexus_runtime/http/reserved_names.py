@@ -22,11 +22,14 @@ class ReservedNames:
             self._names.setdefault(location, set()).add(_canonical(name))
 
     def with_query(self, query: str) -> "ReservedNames":
-        added = [("query", name) for name in names_in(query, "&")]
-        return ReservedNames(self._places + added) if added else self
+        if not query:
+            return self
+        return ReservedNames(self._places + [("query", name) for name in names_in(query, "&")])
 
     def refuse(self, names: Iterable[str], *locations: str) -> None:
         """Raise if one of `names` is fixed in one of `locations`."""
+        if not self._names:
+            return
         reserved = [name for location in locations for name in self._names.get(location, ())]
         for name in names if reserved else ():
             candidate = _canonical(name)

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 
 from ..capacity import slices
 from ..errors import ArgumentError
+from ..schemas.survey import CONTAINERS
 from .parameters import DELIMITERS, Encoding, Param, is_json
 
 NESTING_STYLES = ("deepObject", "dotted")
@@ -16,6 +17,7 @@ NESTING_STYLES = ("deepObject", "dotted")
 Pairs = list[tuple[str, str]]
 Escape = Callable[[str], str]
 
+_SCALARS = (str, int, float)
 # `&`, `#` and `+` would add a parameter, end the query or turn into a space, so they are escaped.
 _RESERVED_KEPT = ":/?@!$'()*,;=[]%"
 _RESERVED_KEPT_IN_PATH = ":@!$&'()*+,;=%"
@@ -105,9 +107,10 @@ def _joined(value: Any, how: Encoding, explode: bool, encode: Escape) -> str:
 
 
 def path_text(name: str, value: Any, how: Param) -> str:
-    value = _as_document(value, how)
-    explode = bool(how.explode)
     encode = _path_escape(how) if how.allow_reserved or how.slashes or how.quoted else escape
+    if isinstance(value, _SCALARS) and not (how.style or how.media_type):
+        return encode(text_of(value))
+    value, explode = _as_document(value, how), bool(how.explode)
     if how.style == "label":
         return "." + ("." if explode else ",").join(_members(value, explode, encode))
     if how.style == "matrix":
@@ -139,9 +142,10 @@ def header_text(value: Any, how: Encoding) -> str:
 
 def named_pairs(name: str, value: Any, how: Encoding, encode: Escape) -> Pairs:
     """The `name=value` pairs of a query, form or cookie value, both sides passed through `encode`."""
-    value = _as_document(value, how)
+    if how.media_type is not None:
+        value = _as_document(value, how)
     encode_value = escape_unreserved if how.allow_reserved and encode is escape else encode
-    if not isinstance(value, dict | list | tuple):
+    if not isinstance(value, CONTAINERS):
         return [] if value is None else [(encode(name), encode_value(text_of(value)))]
     explode = how.style in (None, "form", "cookie") if how.explode is None else how.explode
     if how.style in NESTING_STYLES:

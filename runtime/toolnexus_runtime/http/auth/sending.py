@@ -1,5 +1,6 @@
 """Send a request with the credentials that have to be fetched, and explain a refusal of them."""
 
+from collections.abc import Awaitable
 from dataclasses import replace
 
 from ...tools.variables import REFERENCE, SHARED_VARIABLE, STAND_IN, Variables
@@ -11,12 +12,16 @@ from .schemes import AwsSigV4, OAuth2, Scheme, Session, advice_for
 from .tokens import is_kept, kept
 
 
-async def send_authorised(request: Request, variables: Variables, limits: CallLimits) -> Response:
+def send_authorised(
+    request: Request, variables: Variables, limits: CallLimits
+) -> Awaitable[Response]:
     for scheme in request.schemes:
         if variables.awaited or isinstance(scheme, OAuth2):
-            break
-    else:
-        return await send(request, limits)
+            return _send_with_tokens(request, variables, limits)
+    return send(request, limits)
+
+
+async def _send_with_tokens(request: Request, variables: Variables, limits: CallLimits) -> Response:
     response, may_mend = await _attempt(request, variables, limits)
     # A refused write is not repeated, but the next call gets a new token.
     if may_mend and request.method in SAFE_METHODS:
