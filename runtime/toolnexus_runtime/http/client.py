@@ -13,6 +13,7 @@ import aiohttp
 from yarl import URL
 
 from ..capacity.holds import COPIES, HOLD, SMALL_BYTES
+from ..capacity.timers import Deadline
 from ..errors import CallError
 from .network import NO_TLS_FILES, TlsFiles, proxy_for, tls_context
 from .parameters import JSON_SEQUENCES, essence
@@ -171,15 +172,15 @@ async def send(request: Request, limits: CallLimits) -> Response:
 
 
 async def _send_once(request: Request, limits: CallLimits) -> Response:
-    pool = _pools.get(asyncio.get_running_loop()) or await _pool()
+    loop = asyncio.get_running_loop()
+    pool = _pools.get(loop) or await _pool()
     host, is_safe = request.url.split("/", 3)[2], request.method in SAFE_METHODS
     attempt = _Attempt()
     outer = _attempt.set(attempt)
     try:
         url = URL(request.url, encoded=True)
-        async with (
-            asyncio.timeout_at(limits.deadline),
-            pool.session.request(
+        with Deadline(loop, limits.deadline):
+            async with pool.session.request(
                 request.method,
                 url,
                 headers=request.headers,
@@ -190,9 +191,8 @@ async def _send_once(request: Request, limits: CallLimits) -> Response:
                 middlewares=None if is_safe else (_never_resend,),
                 # aiohttp makes up a type for a body or a write, and is slower with any to skip.
                 skip_auto_headers=None if is_safe and request.body is None else ("Content-Type",),
-            ) as reply,
-        ):
-            return await attempt.read(reply, limits.max_bytes)
+            ) as reply:
+                return await attempt.read(reply, limits.max_bytes)
     except TimeoutError:
         if stream := attempt.stream_so_far(f"the timeout of {limits.seconds:g} s"):
             return stream

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from ..capacity.timers import Deadline
 from ..errors import Refusal
 from .migrations import migrations
 
@@ -184,11 +185,11 @@ class Store(ABC):
         self._has_failed_a_write = False
 
     async def _await(self, worker: "_Worker", job: _Job[T]) -> T:
-        future = worker.submit(job)
+        loop, future = asyncio.get_running_loop(), worker.submit(job)
         try:
             # Python 3.11's `wait_for` loses a cancellation that comes just as the work ends.
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                value = await asyncio.wrap_future(future)
+            with Deadline(loop, loop.time() + _PATIENCE_SECONDS):
+                value = await asyncio.wrap_future(future, loop=loop)
         except BaseException as error:
             worker.give_up(job)
             if worker is self._writer and isinstance(error, StoreUnavailable):
