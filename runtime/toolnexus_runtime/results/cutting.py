@@ -23,6 +23,7 @@ _SMALLEST_SHARE = 400
 # The decoder splits about so many members before other threads miss their turn.
 _MOST_AT_ONCE = 700_000
 _first_value = json.JSONDecoder().raw_decode
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 _NO_ITEMS = msgspec.Raw(b"[]")
 _BLANKS = re.compile(r"\s*")
 _encode = msgspec.json.Encoder().encode
@@ -69,10 +70,6 @@ def _cut(text: str, limit: int, notes: _Notes) -> tuple[str, str]:
     lines = text[:limit].rpartition("\n")[0]
     kept = lines if len(lines) > limit // 2 else text[:limit]
     return kept, f"the first {len(kept):,} characters"
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
 
 
 def _batches(value: str) -> Iterable[str]:
@@ -181,7 +178,9 @@ def _fair_shares(value: str, room: int, path: str, notes: _Notes) -> str:
         )
         room -= len(kept[key])
     notes.members[path] = kept
-    return "{" + ",".join(f"{_quoted(key)}:{member}" for key, member in kept.items()) + "}"
+    # One join, since each step of another way would copy the whole.
+    pieces = [piece for key, member in kept.items() for piece in (",", _quoted(key), ":", member)]
+    return "".join(["{", *pieces[1:], "}"])
 
 
 def _at(path: str) -> str:

@@ -4,26 +4,30 @@ import asyncio
 import time
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from isal import isal_zlib
 
 from ..capacity.holds import HOLD
 from ..capacity.offload import offload
+from ..capacity.timers import Deadline
 from ..errors import Refusal
 from ..storage.store import Store, StoreUnavailable, Transaction
 from ..storage.sweeping import sweep
 
 # The model is waiting, and the cut result is worth more to it than the id.
 _PATIENCE_SECONDS = 2
-# Unpacking is this much quicker than parsing.
+# Packing or unpacking is this much quicker than parsing.
 _BYTES_PER_WORK = 8
+# An old SQLite takes only 999 values in a statement.
+_ROWS_AT_ONCE = 64
 
 
 class _Entry(NamedTuple):
-    id: str
     caller: str
-    body: bytes
+    size: int
+    packed: bytes
 
 
 class StoredResults:
@@ -31,19 +35,21 @@ class StoredResults:
         self._store = store
         self._seconds = seconds
         self._quota_bytes = quota_bytes
-        self._batch: list[_Entry] = []
+        self._batch: dict[str, _Entry] = {}
         self._writing: asyncio.Task[bool] | None = None
 
     async def keep(self, result_id: str, caller: str, text: str) -> bool:
         """Whether it is now stored. The caller's oldest results make room for it."""
         body = text.encode(errors="backslashreplace")
-        if len(body) > self._quota_bytes:
+        if (size := len(body)) > self._quota_bytes:
             return False
+        # Compressing costs far less than writing the pages that it saves.
+        body = await offload(size // _BYTES_PER_WORK, isal_zlib.compress, body, 1)
         # Results that come while one batch is written share the next commit.
         if not self._batch or self._writing is None or self._writing.done():
-            self._batch = []
+            self._batch = {}
             self._writing = asyncio.create_task(self._write(self._batch, self._writing))
-        self._batch.append(_Entry(result_id, caller, body))
+        self._batch[result_id] = _Entry(caller, size, body)
         return await asyncio.shield(self._writing)
 
     async def read(self, result_id: str, caller: str) -> str:
@@ -70,39 +76,35 @@ class StoredResults:
     async def sweep(self) -> None:
         await sweep(self._store, "toolnexus_results", time.time())
 
-    async def _write(self, batch: list[_Entry], earlier: asyncio.Task[bool] | None) -> bool:
-        with suppress(TimeoutError, StoreUnavailable):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                if earlier is not None and not earlier.done():
-                    await asyncio.shield(earlier)
-                self._batch = []
-                await self._store.transact(
-                    partial(self._insert, batch), lock="results", durable=False
-                )
-                return True
+    async def _write(self, batch: dict[str, _Entry], earlier: asyncio.Task[bool] | None) -> bool:
+        loop = asyncio.get_running_loop()
+        deadline = Deadline(loop, loop.time() + _PATIENCE_SECONDS)
+        with suppress(TimeoutError, StoreUnavailable), deadline:
+            if earlier is not None and not earlier.done():
+                await asyncio.shield(earlier)
+            self._batch = {}
+            await self._store.transact(partial(self._insert, batch), lock="results", durable=False)
+            return True
         return False
 
-    def _insert(self, batch: list[_Entry], transaction: Transaction) -> None:
+    def _insert(self, batch: dict[str, _Entry], transaction: Transaction) -> None:
         totals: dict[str, int] = {}
-        deadline = time.time() + self._seconds
-        for result_id, caller, body in batch:
+        deadline, rows = time.time() + self._seconds, []
+        for result_id, (caller, size, packed) in batch.items():
             if caller not in totals:
                 latest = "SELECT max(upto) FROM toolnexus_results WHERE caller = ?"
                 totals[caller] = transaction.execute(latest, caller).rows[0][0] or 0
-            totals[caller] += len(body)
-            # Compressing costs far less than writing the pages that it saves.
+            totals[caller] += size
+            rows.append((result_id, caller, totals[caller], size, deadline, packed))
+        # Few statements, since each takes the GIL from the event loop several times.
+        for at in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[at : at + _ROWS_AT_ONCE]
+            places = ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(some))
             # A replayed result has the id that it had before.
             transaction.execute(
-                """INSERT INTO toolnexus_results VALUES (?, ?, ?, ?, ?, ?)
+                f"""INSERT INTO toolnexus_results VALUES {places}
                 ON CONFLICT (id) DO UPDATE SET upto = excluded.upto, deadline = excluded.deadline""",
-                *(
-                    result_id,
-                    caller,
-                    totals[caller],
-                    len(body),
-                    deadline,
-                    isal_zlib.compress(body, 1),
-                ),
+                *chain.from_iterable(some),
             )
         for caller, total in totals.items():
             if (start := total - self._quota_bytes) > 0:

@@ -29,6 +29,7 @@ _KEEP_ALIVE_SECONDS = 75
 _OBJECTS_PER_COLLECTION = 50_000
 # While a thread works, a call waits this long for the GIL after each of its reads and writes.
 _SWITCH_SECONDS = 0.001
+_KEPT_FREE_BYTES = 4 * 1024 * 1024
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -102,6 +103,9 @@ def _start(build: Callable[[], App]) -> App:
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # glibc keeps twice as much free as the largest block that was ever freed. Without this, it
+    # hands back and faults in the pages of each reply anew.
+    bytes(_KEPT_FREE_BYTES)
     # What exists by now lives as long as the process, so the collector need not walk it.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
