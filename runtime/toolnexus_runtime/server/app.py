@@ -12,14 +12,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..approvals import StoreUnavailable
 from ..errors import Refusal
-from ..gateway.principal import LOCAL_CALLER, Principal
+from ..gateway.principal import LOCAL_CALLER
 from ..service import Service
 from . import review
 from .auth.bearer import BearerAuth
 from .auth.jwt import METADATA_PATH, JwtVerifier
 from .guard import AllowedHosts, require_local_peer
 from .problems import problem, problem_of
-from .wire import PRINCIPAL, JsonResponse, header_values
+from .wire import PRINCIPAL, JsonResponse, header_values, index_headers
 
 if TYPE_CHECKING:
     from .mcp.endpoint import McpEndpoint
@@ -64,6 +64,7 @@ class App:
         await self._answer_pages(scope, receive, send)
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        index_headers(scope)
         try:
             handler = await self._handler_for(scope)
         except Refusal as refusal:
@@ -103,7 +104,10 @@ class App:
             return public
         if self._login and (page := await self._login.answer(scope, path)):
             return page
-        scope[PRINCIPAL] = await self._identify(scope)
+        principal = await self._auth.identify(_bearer_token(scope)) if self._auth else LOCAL_CALLER
+        if principal is None:
+            raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
+        scope[PRINCIPAL] = principal
         await self._start()
         if is_mcp:
             return self._mcp
@@ -115,14 +119,6 @@ class App:
         if self._oauth and (path + "/").startswith(METADATA_PATH + "/"):
             return JsonResponse(self._oauth.metadata())
         return review.page(path) if self._rest else None
-
-    async def _identify(self, scope: Scope) -> Principal:
-        if self._auth is None:
-            return LOCAL_CALLER
-        principal = await self._auth.identify(_bearer_token(scope))
-        if principal is None:
-            raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
-        return principal
 
     def _refuse(self, refusal: Refusal, scope: Scope) -> Response:
         response = problem_of(refusal)

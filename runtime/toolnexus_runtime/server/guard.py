@@ -49,6 +49,7 @@ class AllowedHosts:
         names = [names] if isinstance(names, str) else names
         self._names = {name.lower().removesuffix(":*") for name in names}
         self._any = ANY_HOST in self._names
+        self._has = lru_cache(maxsize=16)(self._is_named)
         for name in self._names - {ANY_HOST}:
             if not _HOST.fullmatch(name):
                 raise ValueError(f"'{name}' is not a host name such as tools.example.com.")
@@ -90,7 +91,7 @@ class AllowedHosts:
                     "allowed_origins).",
                 )
 
-    def _has(self, host: str) -> bool:
+    def _is_named(self, host: str) -> bool:
         parts = _HOST.fullmatch(host.lower())
         return parts is not None and (parts[0] in self._names or parts[1] in self._names)
 

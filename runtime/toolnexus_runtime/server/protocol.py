@@ -8,10 +8,17 @@ import time
 from typing import Any, ClassVar, cast
 from weakref import WeakSet
 
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from starlette.responses import Response
+from starlette.types import Send
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
 
 from ..gateway.limits import Limits
 from .problems import problem
+from .wire import SEND_AT_ONCE
 
 _UPGRADE_OFFER = re.compile(rb"\A((?:[^\r\n]+\r\n)+?)upgrade: *h2c\r\n", re.IGNORECASE)
 _LONGEST_HEAD = 128 * 1024
@@ -43,9 +50,12 @@ class _JoiningTransport:
             self._head = data
             self._call_soon(self._flush)
         else:
-            data, self._head = self._head + data, b""
-            self.written += len(data)
-            self._transport.write(data)
+            self.write_now(data)
+
+    def write_now(self, data: bytes) -> None:
+        data, self._head = self._head + data, b""
+        self.written += len(data)
+        self._transport.write(data)
 
     def close(self) -> None:
         self._flush()
@@ -107,6 +117,7 @@ class HttpProtocol(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         self._is_between_requests = False
         super().on_message_begin()
+        self.scope[SEND_AT_ONCE] = _send_at_once  # type: ignore[literal-required]
 
     def on_message_complete(self) -> None:
         self._is_between_requests = True
@@ -183,10 +194,32 @@ class HttpProtocol(HttpToolsProtocol):
         """Close it. A client that has had no answer yet is told why."""
         self.connections.discard(self)
         if self.cycle is None and not self.transport.is_closing():
-            response = problem(kind, detail, Connection="close")
-            head = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
-            self.transport.write(STATUS_LINE[response.status_code] + head + b"\r\n" + response.body)
+            self.transport.write(_whole(problem(kind, detail, Connection="close"), []))
         self.transport.close()
+
+
+def _send_at_once(send: Send, response: Response) -> bool:
+    """Spare a POST's answer uvicorn's checks. False if middleware, or any care, is in the way."""
+    cycle = getattr(send, "__self__", None)
+    if (
+        type(cycle) is not RequestResponseCycle
+        or cycle.scope["method"] != "POST"
+        or not cycle.keep_alive
+        or cycle.disconnected
+        or cycle.flow.write_paused
+        or cycle.access_log
+    ):
+        return False
+    cycle.response_started = cycle.response_complete = True
+    cycle.transport.write_now(_whole(response, cycle.default_headers))  # type: ignore[attr-defined]
+    cycle.message_event.set()
+    cycle.on_response()
+    return True
+
+
+def _whole(response: Response, more_headers: list[tuple[bytes, bytes]]) -> bytes:
+    headers = b"\r\n".join(map(b": ".join, more_headers + response.raw_headers))
+    return b"".join((STATUS_LINE[response.status_code], headers, b"\r\n\r\n", response.body))
 
 
 def _limits_of(app: Any) -> Limits:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -16,17 +15,22 @@ from starlette.types import Receive, Scope
 from ..capacity import slices
 from ..capacity.holds import COPIES, HOLD, SMALL_BYTES, parsed_size
 from ..capacity.offload import BRIEF, offload
+from ..capacity.timers import started_if_slow
 from ..errors import Refusal
+from ..http.parameters import JSON, essence
 
 T = TypeVar("T")
 
 PRINCIPAL = "toolnexus.principal"
-
-# Most calls end sooner, and so never pay for a task that watches their connection.
-_UNWATCHED_SECONDS = 0.1
+# The first value of each header, so that none has to be searched for.
+HEADERS = "toolnexus.headers"
+# Where our own HTTP protocol puts its shorter way to send an `OkResponse`.
+SEND_AT_ONCE = "toolnexus.send_at_once"
 
 # Parsed, not even a body of empty objects takes more than a small payload does.
 _TINY_BYTES = 8 * 1024
+
+_JSON_TYPE = (b"content-type", b"application/json")
 
 _finite_json = partial(pydantic_core.from_json, allow_inf_nan=False)
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -45,10 +49,9 @@ class OkResponse(JsonResponse):
     status_code = 200
     background = None
 
-    def __init__(self, content: object) -> None:
-        self.body = to_json(content)
-        length = (b"content-length", b"%d" % len(self.body))
-        self.raw_headers = [length, (b"content-type", b"application/json")]
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), _JSON_TYPE]
 
 
 def to_json(content: object) -> bytes:
@@ -74,16 +77,22 @@ async def parse_body(body: bytes, parse: Callable[[Any], Any]) -> Any:
     return await offload(len(body), lambda: slices.loads(body.decode(), parse))
 
 
+def index_headers(scope: Scope) -> None:
+    scope[HEADERS] = dict(scope["headers"][::-1])
+
+
 def header_values(scope: Scope, name: bytes) -> list[str]:
+    firsts = scope[HEADERS]
+    if name not in firsts:
+        return []
+    if len(firsts) == len(scope["headers"]):
+        return [firsts[name].decode("latin-1")]
     return [value.decode("latin-1") for key, value in scope["headers"] if key == name]
 
 
 def first_header(scope: Scope, name: bytes) -> str | None:
-    """Cheaper than Starlette's `headers.get`, which raises and catches for an absent header."""
-    for key, value in scope["headers"]:
-        if key == name:
-            return str(value, "latin-1")
-    return None
+    value: bytes | None = scope[HEADERS].get(name)
+    return None if value is None else value.decode("latin-1")
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
@@ -128,7 +137,7 @@ async def read_object(request: Request, limit: int, fields: dict[str, type]) -> 
     if not body:
         return {}
     media_type = first_header(request.scope, b"content-type") or ""
-    if media_type.partition(";")[0].strip().lower() != "application/json":
+    if media_type != JSON and essence(media_type) != JSON:
         raise Refusal("unsupported-media-type", "Send the body as application/json.")
     try:
         data = await parse_body(body, _finite_json)
@@ -143,13 +152,13 @@ async def read_object(request: Request, limit: int, fields: dict[str, type]) -> 
         if value is not None and not isinstance(value, fields[name]):
             wanted = {dict: "an object", str: "a string", bool: "true or false"}
             raise Refusal("bad-request", f"'{name}' must be {wanted[fields[name]]}.")
-    return {name: value for name, value in data.items() if value is not None}
+    return {k: v for k, v in data.items() if v is not None} if None in data.values() else data
 
 
 async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
     """Await `work`, and cancel it if the client hangs up. The body must have been read."""
     loop = asyncio.get_running_loop()
-    watch, due = _Watch(receive, loop), _Batch.of(loop).watches
+    watch, due = _Watch(receive, loop), started_if_slow(loop)
     due.add(watch)
     try:
         return await work
@@ -163,33 +172,6 @@ async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
             watch.task.cancel()
             # Its traceback leads back to the watch: a cycle, which would keep the whole request.
             watch.task = None
-
-
-class _Batch:
-    """The watches of calls that start at about the same time, which share a timer."""
-
-    _open: "_Batch | None" = None
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._loop = loop
-        self.watches: set[_Watch] = set()
-        loop.call_later(_UNWATCHED_SECONDS, self._close, context=Context())
-
-    @classmethod
-    def of(cls, loop: asyncio.AbstractEventLoop) -> "_Batch":
-        batch = cls._open
-        if batch is None or batch._loop is not loop:
-            batch = cls._open = cls(loop)
-        return batch
-
-    def _close(self) -> None:
-        if _Batch._open is self:
-            _Batch._open = None
-        self._loop.call_later(_UNWATCHED_SECONDS, self._start_all)
-
-    def _start_all(self) -> None:
-        for watch in self.watches:
-            watch.start()
 
 
 class _Watch:

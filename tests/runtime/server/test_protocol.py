@@ -47,6 +47,25 @@ def head(path, length):
     return "\r\n".join([f"POST {path} HTTP/1.1", *lines, f"Content-Length: {length}\r\n\r\n"])
 
 
+def test_pipelined_calls_are_answered_in_order_up_to_the_one_that_closes(shop):
+    def request(number):
+        body = json.dumps({"arguments": shop.order(Reply(body=b"reply-%d" % number))})
+        return head("/tools/get_order/invoke", len(body)) + body
+
+    last = request(2).replace("Host:", "Connection: close\r\nHost:")
+    with Server(PACKAGE, env=shop.env | TOKENS) as server:
+        received = rest_of(connect(server, (request(0) + request(1) + last).encode()))
+    names = []
+    for number, answer in enumerate(received.split(b"HTTP/1.1 200 OK\r\n")[1:]):
+        lines, body = answer.split(b"\r\n\r\n")
+        headers = dict(line.split(b": ") for line in lines.split(b"\r\n"))
+        assert int(headers[b"content-length"]) == len(body)
+        assert json.loads(body)["result"] == f"reply-{number}"
+        names.append(set(headers))
+    usual = {b"date", b"content-length", b"content-type"}
+    assert names == [usual, usual, usual | {b"connection"}]
+
+
 @pytest.fixture(scope="module")
 def impatient(shop):
     with Server(PACKAGE, "--client-seconds", "0.5", env=shop.env | TOKENS) as server:

@@ -4,6 +4,8 @@ A request is plain if it has exactly the form that is spelled out here. Any othe
 not, is left to the SDK, so this module rejects nothing and needs no knowledge of protocol errors.
 """
 
+from collections.abc import Awaitable
+from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
@@ -12,7 +14,7 @@ from starlette.types import Receive, Scope
 
 from ...tools.meta_keys import RESUME_KEYS
 from ..listings import Listings
-from ..wire import PRINCIPAL, to_json, while_connected
+from ..wire import HEADERS, PRINCIPAL, to_json, while_connected
 from .handlers import BUSY, LIST_TTL_MS, Handlers, RpcError, server_info
 from .results import Result
 
@@ -67,6 +69,11 @@ class _Request(_Closed):
     params: _Params = field(default_factory=_Params)
 
 
+@lru_cache(maxsize=16)
+def _accepts_json(accept: bytes) -> bool:
+    return not _ACCEPTED.isdisjoint(map(bytes.strip, accept.split(b",")))
+
+
 def _opens_links(params: _Params) -> bool:
     return params.meta.capabilities is not UNSET and "url" in params.meta.capabilities.elicitation
 
@@ -78,7 +85,7 @@ class DirectPath:
 
     async def answer(self, scope: Scope, receive: Receive, data: Any) -> bytes | None:
         """The body of the response to the parsed `data`, or None if the request is not plain."""
-        headers = dict(scope["headers"])
+        headers = scope[HEADERS]
         if scope["method"] != "POST" or len(headers) != len(scope["headers"]):
             return None
         try:
@@ -110,7 +117,7 @@ class DirectPath:
         if (
             version not in _VERSIONS
             or headers.get(b"content-type") not in _CONTENT_TYPES
-            or _ACCEPTED.isdisjoint(map(bytes.strip, headers.get(b"accept", b"").split(b",")))
+            or not _accepts_json(headers.get(b"accept", b""))
             or b"mcp-session-id" in headers
             or is_call != bool(params.name)
             or (is_call and self._handlers.service.client_approval)
@@ -142,10 +149,12 @@ class DirectPath:
             "cacheScope": "private",
         }
 
-    async def _call(self, scope: Scope, receive: Receive, params: _Params, given: Any) -> Result:
+    def _call(
+        self, scope: Scope, receive: Receive, params: _Params, given: Any
+    ) -> Awaitable[Result]:
         handlers = self._handlers
         call = handlers.new_call(
             params.name, params.arguments, given.get("_meta", {}), scope[PRINCIPAL]
         )
         invoke = handlers.service.pipeline.invoke
-        return await handlers.answer(call, lambda call: while_connected(receive, invoke(call)))
+        return handlers.answer(call, lambda call: while_connected(receive, invoke(call)))

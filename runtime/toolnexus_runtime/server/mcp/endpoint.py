@@ -2,20 +2,21 @@
 
 import asyncio
 import contextvars
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import pydantic_core
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from ...capacity.offload import BRIEF, size_of
 from ...service import Service
 from ..problems import RETRY_AFTER_SECONDS, STATUS_OF_KIND
 from ..requests import LARGE_ARGUMENTS, serve
-from ..wire import parse_body, read_body, to_json
+from ..wire import OkResponse, parse_body, read_body, to_json
 from .direct import DirectPath
 from .handlers import BUSY, Handlers
 
@@ -48,10 +49,10 @@ class McpEndpoint:
         finally:
             await self._stop_sdk()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await serve(self._handlers.service.pipeline, self._answer, scope, receive, send)
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        return serve(self._handlers.service.pipeline, self._answer, scope, receive, send)
 
-    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> Response | None:
         body = await read_body(scope, receive, self._limit)
         try:
             # The SDK's own parser, so that both read the same arguments.
@@ -62,15 +63,13 @@ class McpEndpoint:
         if self._direct is not None and (self._security is None or await self._is_secure(scope)):
             answer = await self._direct.answer(scope, receive, data)
             if answer is not None:
-                headers = [
-                    (b"content-type", b"application/json"),
-                    (b"content-length", b"%d" % len(answer)),
-                ]
-                start = {"type": "http.response.start", "status": 200, "headers": headers}
-                await send(_with_busy_status(scope, start))
-                return await send({"type": "http.response.body", "body": answer})
+                return _busy(scope[BUSY], answer) if BUSY in scope else OkResponse(answer)
         if len(body) > BRIEF:
             body = _lightened(scope, data) or body
+        await self._pass_on(scope, receive, send, body)
+        return None
+
+    async def _pass_on(self, scope: Scope, receive: Receive, send: Send, body: bytes) -> None:
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
@@ -129,6 +128,11 @@ def _lightened(scope: Scope, data: Any) -> bytes | None:
             short = {name: one for name, one in first if size_of([one], _SHORT) <= _SHORT}
             return to_json({**data, "params": {**params, "arguments": short}})
     return None
+
+
+def _busy(kind: str, body: bytes) -> Response:
+    headers = {"Retry-After": str(RETRY_AFTER_SECONDS[kind])}
+    return Response(body, STATUS_OF_KIND[kind], headers, "application/json")
 
 
 def _with_busy_status(scope: Scope, message: Message) -> Message:

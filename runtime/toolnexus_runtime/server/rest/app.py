@@ -1,6 +1,7 @@
 """The REST routes for tools. The app has identified the caller before any of them runs."""
 
 import re
+from collections.abc import Awaitable
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,15 @@ from ...service import Service
 from ..listings import Listings
 from ..problems import problem, problem_of
 from ..requests import serve
-from ..wire import PRINCIPAL, JsonResponse, first_header, read_object, to_long_json, while_connected
+from ..wire import (
+    HEADERS,
+    PRINCIPAL,
+    JsonResponse,
+    first_header,
+    read_object,
+    to_long_json,
+    while_connected,
+)
 from .approvals import ApprovalRoutes
 from .openapi import document
 from .outcomes import respond
@@ -57,24 +66,25 @@ class RestApp:
         )
         self._app.router.redirect_slashes = False
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await serve(self._pipeline, self._route, scope, receive, send)
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        return serve(self._pipeline, self._route, scope, receive, send)
 
-    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> Response | None:
         # Starlette's layers would add a tenth to the cost of the one route that is hot.
         found = _INVOKE_PATH.fullmatch(scope["path"].removeprefix(scope.get("root_path", "")))
         if found is None or scope["method"] != "POST":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return None
         scope["path_params"] = {"name": found[1]}
         request = Request(scope, receive)
         try:
-            response = await self._invoke.endpoint(request)
+            response: Response = await self._invoke.endpoint(request)
         except Refusal as refusal:
-            response = problem_of(refusal)
+            return problem_of(refusal)
         except Exception as error:
             await (await _failure(request, error))(scope, receive, send)
             raise
-        await response(scope, receive, send)
+        return response
 
 
 class _ToolRoutes:
@@ -89,7 +99,7 @@ class _ToolRoutes:
             scope["path_params"]["name"], body.get("arguments", {}), scope[PRINCIPAL], "rest"
         )
         call.select, call.max_pages = body.get("select") or None, body.get("max_pages")
-        if len(body) > ("arguments" in body) or not _ID_HEADERS.isdisjoint(dict(scope["headers"])):
+        if len(body) > ("arguments" in body) or not _ID_HEADERS.isdisjoint(scope[HEADERS]):
             _add_ids(call, body, scope)
         outcome = await while_connected(request.receive, self._service.pipeline.invoke(call))
         return await respond(request, outcome, self._service)

@@ -11,7 +11,7 @@ from ...results.present import View
 from ...service import Service
 from ...tools.result import ToolResult
 from ..problems import problem
-from ..wire import PRINCIPAL, JsonResponse, OkResponse
+from ..wire import PRINCIPAL, JsonResponse, OkResponse, to_json
 from .views import result_view
 
 _APPROVED_NOTE = "The call runs when its caller comes back for it."
@@ -37,7 +37,8 @@ async def respond(
 def _ran(outcome: Outcome, result: ToolResult, view: View, ids: dict[str, str]) -> Response:
     shown = result_view(result, view)
     if not result.is_error:
-        return OkResponse({"status": "ok", **ids, **shown, "cached": outcome.cached, "attempts": 1})
+        body = {"status": "ok", **ids, **shown, "cached": outcome.cached, "attempts": 1}
+        return OkResponse(to_json(body))
     detail = shown.pop("result")
     facts = {**ids, **shown, "cached": outcome.cached, "outcome_unknown": result.outcome_unknown}
     return problem(result.error_kind or "tool-error", detail, {"tool": outcome.tool, **facts})
