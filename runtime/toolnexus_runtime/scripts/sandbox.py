@@ -132,6 +132,7 @@ class Sandbox:
             )
         except monty.MontyError as error:
             ending.error = f"The sandbox stopped: {error}"
+        ending.printed = driver.output.text
         return ending
 
     def _workers(self) -> monty.Monty:
@@ -149,11 +150,21 @@ class Sandbox:
             return self._pool
 
 
+class _Output:
+    """It refers to nothing else: the collector cannot see a cycle that leads through Monty."""
+
+    text = ""
+
+    def add(self, stream: str, text: str) -> None:
+        self.text += text[: LONGEST_PRINT - len(self.text)]
+
+
 class _Driver:
     """Works in the script's thread, and hands each round to the event loop."""
 
     def __init__(self, answer: Answer, loop: asyncio.AbstractEventLoop, limits: Limits) -> None:
         self.ending = Ending()
+        self.output = _Output()
         self._answer = answer
         self._loop = loop
         self._limits = limits
@@ -168,11 +179,8 @@ class _Driver:
         if self._round is not None:
             self._round.cancel()
 
-    def _printed(self, stream: str, text: str) -> None:
-        self.ending.printed += text[: LONGEST_PRINT - len(self.ending.printed)]
-
     def drive(self, session: monty.MontySession, code: str) -> Any:
-        state: Any = session.feed_start(code, print_callback=self._printed)
+        state: Any = session.feed_start(code, print_callback=self.output.add)
         while not isinstance(state, monty.MontyComplete):
             if isinstance(state, monty.FutureSnapshot):
                 if state.position.filename == _SCRIPT_FILE:
