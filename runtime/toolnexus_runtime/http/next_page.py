@@ -11,7 +11,7 @@ from ..capacity import slices
 from ..errors import ArgumentError
 from ..text import compact, well_formed
 from ..tools.result import Page, ToolResult
-from ..tools.select import compiled
+from ..tools.select import search
 from ..tools.tool import Arguments
 from .client import Response
 from .links import ForeignLink, changes_in, links_in
@@ -156,7 +156,7 @@ class _Reader:
 
 def _search(expression: str, data: Any) -> Any:
     try:
-        return compiled(expression).search(data)
+        return search(expression, data)
     except (ValueError, TypeError):
         return None
 

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import Counter
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from ..text import clipped, compact, encodable
 
 if TYPE_CHECKING:
     from jmespath.parser import ParsedResult
+    from jmespath.visitor import TreeInterpreter
 
 SELECT_SECONDS = 5.0
 
@@ -38,11 +40,10 @@ def apply_select(
 
     try:
         data = slices.loads(text)
-        tree = compiled(expression)
         if seconds is None:
-            selected = slices.dumps(tree.search(data), compact)
+            selected = slices.dumps(search(expression, data), compact)
         else:
-            selected = Bounded(seconds, len(text)).select(tree.parsed, data)
+            selected = Bounded(seconds, len(text)).select(compiled(expression).parsed, data)
     except (json.JSONDecodeError, slices.MalformedJson):
         reason = "the result is not JSON"
     except (ValueError, TypeError, ArithmeticError, RecursionError, ArgumentError) as error:
@@ -77,6 +78,19 @@ def check_select(expression: object, *, trusted: bool = False) -> str:
     if growth > _MOST_GROWTH and not trusted:
         raise ArgumentError("'select' would repeat the result many times. Select each part once.")
     return expression
+
+
+def search(expression: str, data: Any) -> Any:
+    """For an expression of the API's owner, which has no limits."""
+    return _interpreter().visit(compiled(expression).parsed, data)
+
+
+@cache
+def _interpreter() -> "TreeInterpreter":
+    """Shared, since the library's own for each search is a cycle that waits for the collector."""
+    from jmespath.visitor import TreeInterpreter
+
+    return TreeInterpreter()
 
 
 def compiled(expression: str) -> "ParsedResult":

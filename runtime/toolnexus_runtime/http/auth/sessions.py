@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...errors import ArgumentError, ConfigurationError
-from ...tools.select import compiled
+from ...tools.select import search
 from ...tools.variables import REFERENCE, Variables
 from ..bodies import encode_body
 from ..client import CallLimits, Response, TransportError, send
@@ -113,7 +113,7 @@ def _value_at(place: str | None, response: Response) -> Any:
     if place and place.startswith(HEADER):
         return response.headers.get(place.removeprefix(HEADER))
     with suppress(ValueError, TypeError, RecursionError, ArgumentError):
-        return compiled(place).search(json.loads(response.body)) if place else None
+        return search(place, json.loads(response.body)) if place else None
     # Some answer with the bare token.
     is_text = essence(response.headers.get("Content-Type", "")) == "text/plain"
     return response.body.decode(errors="replace").strip() if place == "@" and is_text else None
