@@ -18,8 +18,9 @@ from tests.benchmarks.speed import rig
 from tests.benchmarks.stress.stage import Figure, Stage, encoded
 from tests.support.serving import LEGACY, MODERN
 
-JOBS, CALLERS, STAGES = 60_000, 500, 10
-MOST_GROWTH_PERCENT = 3
+# Pools and caches go on filling for about 60,000 jobs, which must lie in the first half.
+JOBS, CALLERS, STAGES = 120_000, 500, 10
+MOST_GROWTH_PERCENT = 2
 FLAGS = ("--scripts", "--retention-seconds", 20, "--result-seconds", 20)
 
 
@@ -116,7 +117,6 @@ async def soak(stage, jobs=JOBS, callers=CALLERS):
     yield Figure(
         "Cut results that were not stored in time, percent", fmean(unstored or [0]) * 100, 5
     )
-    # The first stages fill pools and caches.
     growth = max(samples[STAGES // 2 :]) / max(samples[: STAGES // 2]) - 1
     yield Figure("Growth of memory in the second half, percent", growth * 100, MOST_GROWTH_PERCENT)
     # Each caller needs at most two sockets.
