@@ -205,6 +205,8 @@ def _send_at_once(send: Send, response: Response) -> bool:
         type(cycle) is not RequestResponseCycle
         or cycle.scope["method"] != "POST"
         or not cycle.keep_alive
+        # An older uvicorn looks for this only as it sends.
+        or (b"connection", b"close") in cycle.scope["headers"]
         or cycle.disconnected
         or cycle.flow.write_paused
         or cycle.access_log
