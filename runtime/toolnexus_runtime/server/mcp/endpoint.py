@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,10 @@ class McpEndpoint:
         if self._direct is not None and (self._security is None or await self._is_secure(scope)):
             answer = await self._direct.answer(scope, receive, data)
             if answer is not None:
-                return _busy(scope[BUSY], answer) if BUSY in scope else OkResponse(answer)
+                if BUSY not in scope:
+                    return OkResponse(answer)
+                await OkResponse(answer)(scope, receive, partial(_send_with_status, scope, send))
+                return None
         if len(body) > BRIEF:
             body = _lightened(scope, data) or body
         await self._pass_on(scope, receive, send, body)
@@ -76,9 +80,7 @@ class McpEndpoint:
             return unread.pop() if unread else await receive()
 
         manager = await self._manager()
-        await manager.handle_request(
-            scope, replay, lambda part: send(_with_busy_status(scope, part))
-        )
+        await manager.handle_request(scope, replay, partial(_send_with_status, scope, send))
 
     async def _is_secure(self, scope: Scope) -> bool:
         from mcp.server.transport_security import TransportSecurityMiddleware
@@ -130,14 +132,10 @@ def _lightened(scope: Scope, data: Any) -> bytes | None:
     return None
 
 
-def _busy(kind: str, body: bytes) -> Response:
-    headers = {"Retry-After": str(RETRY_AFTER_SECONDS[kind])}
-    return Response(body, STATUS_OF_KIND[kind], headers, "application/json")
-
-
-def _with_busy_status(scope: Scope, message: Message) -> Message:
+async def _send_with_status(scope: Scope, send: Send, message: Message) -> None:
+    """A call that was refused for lack of room says so in HTTP too."""
     if BUSY in scope and message["type"] == "http.response.start":
         wait = str(RETRY_AFTER_SECONDS[scope[BUSY]]).encode()
         message["status"] = STATUS_OF_KIND[scope[BUSY]]
         message["headers"] = [*message["headers"], (b"retry-after", wait)]
-    return message
+    await send(message)
