@@ -30,6 +30,14 @@ PEER = "fastmcp==4.2.10 uvloop httptools yaml-rs"
 ROUNDS = 15
 ROUND_SECONDS = 0.5
 CALLERS = 16
+# A protocol, the reply's size, and the least ratio.
+CALLS = (
+    (LEGACY, 1000, 6),
+    (MODERN, 1000, 5),
+    (LEGACY, 100_000, 6),
+    (MODERN, 100_000, 6),
+    (rig.REST, 1000, 6),
+)
 DOCUMENTS = ("netbox-api.yaml", "stripe-api.yaml", "github-rest.json")
 
 
@@ -98,21 +106,16 @@ def report_calls(table, folder, peer, api):
         ours = stack.enter_context(rig.ours(package))
         theirs = stack.enter_context(rig.listening(*peer, spec, api.url))
         floor = stack.enter_context(rig.listening(*rig.PLAIN, api.url))
-        for protocol, size, target in (
-            (LEGACY, 1000, 6),
-            (MODERN, 1000, 5),
-            *((version, 100_000, 6) for version in (LEGACY, MODERN)),
-            (rig.REST, 1000, 6),
-        ):
+        measures = []
+        for protocol, size, _ in CALLS:
             version = LEGACY if protocol == rig.REST else protocol
-            own, peers, bare = in_turns(
-                call_cost(ours, protocol, size),
-                call_cost(theirs, version, size),
-                call_cost(floor, version, size),
-            )
-            name = "REST invoke" if protocol == rig.REST else f"tools/call {protocol}"
-            note = f"bare proxy {bare:.2f}"
-            table.row(f"{name}, {size // 1000} KB (ms)", own, peers, target, note)
+            measures += [call_cost(ours, protocol, size)]
+            measures += [call_cost(other, version, size) for other in (theirs, floor)]
+        # All rows share the turns, so that a slow spell cannot cover most rounds of any one.
+        costs = iter(in_turns(*measures))
+    for (protocol, size, target), own, peers, bare in zip(CALLS, costs, costs, costs, strict=True):
+        name = "REST invoke" if protocol == rig.REST else f"tools/call {protocol}"
+        table.row(f"{name}, {size // 1000} KB (ms)", own, peers, target, f"bare proxy {bare:.2f}")
 
 
 def report_telemetry(table, folder, peer, api):
