@@ -3,18 +3,13 @@
 from contextlib import suppress
 
 from ..tools import builtin_names as names
-from ..tools.context import ToolContext
-from ..tools.result import ToolResult
 from ..tools.selectors import SelectorError
-from ..tools.tool import Arguments, Tool
+from ..tools.tool import Tool
 from ..tools.toolset import ToolSet
 
 
 class BuiltinTool(Tool):
     """A built-in tool's name, description and schema. The chain is given its handler."""
-
-    async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
-        raise TypeError(f"Only the gateway can answer '{self.name}'.")
 
 
 def selected(tools: ToolSet, selector: str) -> ToolSet:

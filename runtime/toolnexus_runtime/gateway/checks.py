@@ -1,6 +1,6 @@
 """Find a call's tool, repair and validate its arguments, and judge it by the rules."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from contextlib import suppress
 from copy import copy
 
@@ -19,7 +19,7 @@ from ..tools.tool import PAGE_LINK, HostArguments, Tool
 from .access import Access
 from .builtins import BuiltinTool
 from .call import Call, Handler, Verdict
-from .events import Activity, Events, Step
+from .events import Activity, Events
 from .file_arguments import with_stand_ins
 from .limits import Limits
 from .outcome import Outcome
@@ -46,14 +46,14 @@ class Checks:
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         if (work := self.work_for(call)) > MAX_INLINE_WORK:
             return self._check_in_thread(call, work, next)
-        self._check(call, call.activity.emit)
+        self._check(call)
         return next(call)
 
     def checked(self, call: Call) -> Call:
         """Return a checked copy of the call, for a dry run. Nothing runs, and nothing is logged."""
         trial = copy(call)
         trial.activity = Activity(Events(), {})
-        self._check(trial, trial.activity.emit)
+        self._check(trial)
         return trial
 
     def tool_meant(self, call: Call) -> Tool | None:
@@ -74,14 +74,8 @@ class Checks:
         return work if weight else max(work, MAX_INLINE_WORK + 1)
 
     async def _check_in_thread(self, call: Call, work: int, next: Handler) -> Outcome:
-        steps: list[Step] = []
         name = self._name_meant(call)
-        try:
-            await offload(work, self._check, call, steps.append)
-        finally:
-            # Listeners count on being called on the event loop.
-            for step in steps.copy():
-                call.activity.emit(step)
+        await offload(work, self._check, call)
         self._weights[name] = _WEIGHT_OF_RULES if call.target.rules else 1
         return await next(call)
 
@@ -89,12 +83,11 @@ class Checks:
         catalog = self._access.tools_of(call.principal).catalog
         return catalog.name_meant(call.tool, call.arguments) if catalog else call.tool
 
-    def _check(self, call: Call, emit: Callable[[Step], None]) -> None:
+    def _check(self, call: Call) -> None:
         origin, own = call.origin, self._access.tools_of(call.principal)
         try:
             call.target = tool = _route(call, own)
-            call.activity.facts["tool"] = tool.name
-            emit(Step.ROUTED)
+            call.activity.facts["tool"], call.activity.is_routed = tool.name, True
             _take_paging_arguments(call, tool)
             if tool.merge_argument in call.arguments and _is_merge(call, tool):
                 # A later layer completes the arguments, and has them checked then.
@@ -111,7 +104,6 @@ class Checks:
         except CallError as error:
             raise Refusal(error.kind, str(error), tool=call.tool) from None
         self._access.check_route(call, tool)
-        emit(Step.VALIDATED)
         verdict = judge(call, tool, own.rules_of(tool), self._limits.rule_seconds)
         if origin.kind == "snapshot" and verdict.action != "deny":
             # The gateway's own read of a write's target neither asks nor spends.
@@ -120,7 +112,6 @@ class Checks:
         call.activity.action = verdict.action
         if verdict.rule is not None:
             call.activity.facts["rule"] = verdict.rule
-        emit(Step.JUDGED)
         if verdict.action == "deny":
             denial = f"{NOT_RUN}: the rule `{verdict.rule}` denies it. {verdict.message or ''}"
             message = f"{denial.strip()} {DENIAL_ADVICE}"

@@ -16,15 +16,9 @@ logger = logging.getLogger("toolnexus.events")
 
 class Step(StrEnum):
     STARTED = "started"
-    ADMITTED = "admitted"
-    ROUTED = "routed"
-    VALIDATED = "validated"
-    JUDGED = "judged"
     PARKED = "parked"
-    EXECUTING = "executing"
     SENDING = "sending"
     RECEIVED = "received"
-    EXECUTED = "executed"
     FINISHED = "finished"
 
 
@@ -34,7 +28,8 @@ class Activity:
     As a context manager it emits `STARTED`, and `FINISHED` however the block ends.
     """
 
-    # What policy answered.
+    # Whether `facts["tool"]` is known to name a tool, and what policy answered.
+    is_routed = False
     action: str | None = None
     # The trace's headers: those that came with a call, or those that go with a request.
     carrier: Mapping[str, Any] | None = None
@@ -63,13 +58,11 @@ class Activity:
             }
         elif error is not None:
             facts["outcome"] = "internal-error" if isinstance(error, Exception) else "cancelled"
-        facts["duration_ms"] = round((time.perf_counter() - self._started) * 1000, 1)
+        facts["duration_ms"] = round((time.perf_counter() - self._started) * 10_000) / 10
         self.emit(Step.FINISHED)
 
     def emit(self, step: Step) -> None:
-        if step not in self._listeners:
-            return
-        for listener in self._listeners[step]:
+        for listener in self._listeners.get(step, ()):
             try:
                 listener(self)
             except Exception:

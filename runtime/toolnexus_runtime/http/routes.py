@@ -128,8 +128,9 @@ class RouteTable:
             text = str(value).lower() if type(value) in (str, int) else ""
             if not _WORD.fullmatch(text) or text in self._words:
                 return False
-            if any(_fits(text, pieces) for pieces in self._word_patterns):
-                return False
+            for pieces in self._word_patterns:
+                if _fits(text, pieces):
+                    return False
         return True
 
     def _matches(self, declared: RequestTemplate, args: Arguments | None) -> set[Route]:

@@ -15,7 +15,7 @@ from ..gateway.core import Core
 from ..gateway.events import Activity, Step
 from ..gateway.principal import Principal
 from ..storage.store import Store
-from .names import ToolNames
+from .names import tool_label
 from .settings import METRICS_FOLDER
 from .stored import stored_metrics
 
@@ -26,9 +26,9 @@ _SYNC_SECONDS = 1
 
 
 class Metrics:
-    def __init__(self, core: Core, names: ToolNames, stores: Collection[Store]) -> None:
+    def __init__(self, core: Core, stores: Collection[Store]) -> None:
         """Count the calls of a core, and the errors of all `stores`."""
-        self._core, self._names = core, names
+        self._core = core
         self._registry = registry = CollectorRegistry()
 
         def counter(name: str, text: str, *labels: str) -> Counter:
@@ -95,10 +95,12 @@ class Metrics:
             self._in_flight.inc()
 
     def _received(self, request: Activity) -> None:
-        self._request_seconds(self._names.of(request)).observe(request.facts["duration_ms"] / 1000)
+        self._request_seconds(tool_label(self._core, request)).observe(
+            request.facts["duration_ms"] / 1000
+        )
 
     def _finished(self, activity: Activity) -> None:
-        facts, tool = activity.facts, self._names.of(activity)
+        facts, tool = activity.facts, tool_label(self._core, activity)
         outcome = facts.get("outcome", "")
         if facts["event"] == "run":
             self._runs.labels(tool, outcome).inc()

@@ -11,7 +11,6 @@ from ..gateway.call import Layer
 from ..gateway.core import Core
 from ..storage.store import Store
 from ..tools.context import AnyTransport
-from .names import ToolNames
 from .settings import exporter_names, program_traces
 
 if TYPE_CHECKING:
@@ -39,15 +38,15 @@ class Telemetry:
             return
         from .requests import RequestEvents
 
-        names, self.layer = ToolNames(core), RequestEvents(core.events, transport)
+        self.layer = RequestEvents(core.events, transport)
         if provider is not None:
             from . import tracing
 
-            self.tracing = tracing.Tracing(core.events, names, provider)
+            self.tracing = tracing.Tracing(core, provider)
         if stores is not None:
             from . import metrics
 
-            self.metrics = metrics.Metrics(core, names, stores)
+            self.metrics = metrics.Metrics(core, stores)
 
     async def finish(self) -> None:
         if self._flush is not None:

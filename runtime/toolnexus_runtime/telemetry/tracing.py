@@ -11,8 +11,9 @@ from opentelemetry.context import Context
 from opentelemetry.trace import Span, SpanContext, SpanKind, StatusCode, TracerProvider
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from ..gateway.events import Activity, Events, Step
-from .names import PROTOCOL_VERSION, REQUEST_ID, ToolNames
+from ..gateway.core import Core
+from ..gateway.events import Activity, Step
+from .names import PROTOCOL_VERSION, REQUEST_ID, tool_label
 
 _W3C = TraceContextTextMapPropagator()
 _LONGEST_ID = 128
@@ -29,9 +30,9 @@ _NO_ERRORS = (
 
 
 class Tracing:
-    def __init__(self, events: Events, names: ToolNames, provider: TracerProvider) -> None:
+    def __init__(self, core: Core, provider: TracerProvider) -> None:
         self._tracer = provider.get_tracer("toolnexus")
-        self._names = names
+        self._core, events = core, core.events
         self._open: WeakKeyDictionary[Activity, tuple[Span, Token[Context]]] = WeakKeyDictionary()
         events.listen(Step.STARTED, self._started)
         events.listen(Step.FINISHED, self._finished)
@@ -88,7 +89,7 @@ class Tracing:
         # Only now is it known which tool a call_tool stood for.
         span.update_name(self._name(activity))
         attributes = {f"toolnexus.{key}": facts[key] for key in _FACTS if key in facts}
-        if tool := self._names.of(activity):
+        if tool := tool_label(self._core, activity):
             attributes["gen_ai.tool.name"] = tool
         if "call_id" in facts:
             attributes["gen_ai.tool.call.id"] = facts["call_id"]
@@ -102,7 +103,8 @@ class Tracing:
     def _name(self, activity: Activity) -> str:
         is_mcp = _surface_of(activity) == "mcp"
         operation = "decide" if activity.facts["event"] == "decision" else "execute_tool"
-        return f"{'tools/call' if is_mcp else operation} {self._names.of(activity)}".rstrip()
+        tool = tool_label(self._core, activity)
+        return f"{'tools/call' if is_mcp else operation} {tool}".rstrip()
 
     def _sending(self, request: Activity) -> None:
         facts = request.facts

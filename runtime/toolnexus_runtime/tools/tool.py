@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
@@ -66,7 +65,7 @@ class Effects:
         return "read" if self.read_only else "destructive" if self.destructive else "write"
 
 
-class Tool(ABC):
+class Tool:
     """Something that a model can call. Make one with `http_tool` or `define_tool`."""
 
     source = "custom"
@@ -165,9 +164,9 @@ class Tool(ABC):
                 inner.writes.append(self.name)
         return result.redacted(keep_body=True)
 
-    @abstractmethod
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
         """Do the work. May raise `CallError`."""
+        raise NotImplementedError
 
     def accept(self, args: Arguments) -> dict[str, Any]:
         """The arguments, repaired and validated. Raises `ArgumentError`. Any thread may call it."""

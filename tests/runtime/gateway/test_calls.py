@@ -27,19 +27,16 @@ async def test_each_step_emits_an_event_and_an_approved_call_takes_the_same_chai
     service, seen = Service(tools, {"audit": None}, rest=True), []
     for step in Step:
         service.core.events.listen(step, lambda a, s=step: seen.append(f"{a.facts['event']} {s}"))
-    checks = [f"call {step}" for step in ("started", "admitted", "routed", "validated", "judged")]
     await service.invoke(Call("write", {}, LOCAL_CALLER, REST))
-    ran = ["call executing", "call executed", "call finished"]
-    assert seen == [*checks, *ran]
+    assert seen == ["call started", "call finished"]
     seen.clear()
     parked = await service.invoke(Call("guarded", {}, LOCAL_CALLER, REST))
     await service.approvals.decide(
         Principal("r", APPROVER_SCOPE), parked.approval_id, True, invoke=service.invoke
     )
     await service.finish()
-    run = [step.replace("call", "run") for step in (*checks, *ran)]
-    decision = ["decision started", *run, "decision finished"]
-    assert seen == [*checks, "call parked", "call finished", *decision]
+    decision = ["decision started", "run started", "run finished", "decision finished"]
+    assert seen == ["call started", "call parked", "call finished", *decision]
 
 
 def test_a_failing_audit_sink_does_not_fail_a_finished_write(serve_app, shop):

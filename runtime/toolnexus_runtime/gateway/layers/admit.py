@@ -9,7 +9,6 @@ from ...capacity.memory import RESERVATION
 from ...errors import Refusal
 from ..admission import Admission, Slot
 from ..call import Call, Handler
-from ..events import Step
 from ..limits import Limits
 from ..outcome import Outcome
 
@@ -26,7 +25,6 @@ class Admit:
             return await self._inner(call, next)
         call.slot = call.slot or Slot(self._admission, call.principal.name)
         with call.slot:
-            call.activity.emit(Step.ADMITTED)
             return await next(call)
 
     async def _inner(self, call: Call, next: Handler) -> Outcome:
@@ -43,7 +41,6 @@ class Admit:
             await when_free(call, enter, self._limits)
             reservation = stack.enter_context(RESERVATION.get().inner())
             stack.callback(RESERVATION.reset, RESERVATION.set(reservation))
-            call.activity.emit(Step.ADMITTED)
             return await next(call)
 
 

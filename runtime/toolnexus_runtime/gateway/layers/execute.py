@@ -9,7 +9,6 @@ from ...tools.result import ToolResult
 from ...tools.tool import Tool
 from ...tools.toolset import ToolSet
 from ..call import Call
-from ..events import Step
 from ..inner_calls import InnerCalls
 from ..outcome import Outcome
 from ..stopping import (
@@ -45,7 +44,6 @@ class Execute:
         if tool.source != "http":
             inner = InnerCalls(self._tools, call, context)
             context = replace(context, gateway=inner)
-        call.activity.emit(Step.EXECUTING)
         reservation.waits_for_memory = call.origin.waits_for_memory or not tool.effects.read_only
         if not tool.effects.read_only:
             reservation.note_write()
@@ -73,7 +71,6 @@ class Execute:
         finally:
             if inner is not None:
                 inner.end()
-            call.activity.emit(Step.EXECUTED)
         return call.done(result)
 
 
