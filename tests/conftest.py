@@ -19,14 +19,31 @@ from tests.support.shop_tools import registry
 from tests.support.upstream import Upstream
 from toolnexus_runtime.server import bearer_auth, create_app
 
+# The variable in which the workers find the addresses of the fork servers.
+FORK_SERVERS = "TESTS_FORK_SERVERS"
+# No test meets a public certificate, and each process would load them all, several times.
+NO_AUTHORITIES = {"SSL_CERT_FILE": os.devnull}
+
 
 def pytest_configure(config):
     # At Python's own threshold, a quarter of the time to collect the tests is the collector's.
     gc.set_threshold(100_000)
-    if sys.dont_write_bytecode and not hasattr(config, "workerinput"):
+    if hasattr(config, "workerinput"):
+        return
+    if sys.dont_write_bytecode:
         # Many images set PYTHONDONTWRITEBYTECODE, and each server would then compile our source.
         for folder in ("generator", "runtime", "templates", "tests/support"):
             compileall.compile_dir(config.rootpath / folder, quiet=2)
+    if sys.platform == "linux":  # On macOS, system libraries do not survive a fork.
+        start_fork_servers(config)
+
+
+def start_fork_servers(config):
+    """Two take turns, so that servers on one store differ in their hash seeds, as real ones do."""
+    config.add_cleanup((stack := ExitStack()).close)
+    folder = stack.enter_context(tempfile.TemporaryDirectory())
+    servers = (forking.fork_server(f"{folder}/{n}", environment(NO_AUTHORITIES)) for n in (1, 2))
+    os.environ[FORK_SERVERS] = os.pathsep.join(map(stack.enter_context, servers))
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -43,6 +60,11 @@ def pytest_collection():
         return (yield)
 
 
+def pytest_collection_finish():
+    """The tests and what they import stay, so no collection need walk through them."""
+    gc.freeze()
+
+
 def pytest_sessionfinish():
     """Spare the last collections, pytest's and Python's, a walk through every imported library."""
     gc.collect()  # An unclosed resource still warns.
@@ -50,15 +72,11 @@ def pytest_sessionfinish():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def fork_servers():
-    """Two take turns, so that servers on one store differ in their hash seeds, as real ones do."""
-    with ExitStack() as stack:
-        if sys.platform == "linux":  # On macOS, system libraries do not survive a fork.
-            folder = stack.enter_context(tempfile.TemporaryDirectory())
-            servers = (forking.fork_server(f"{folder}/{n}", environment()) for n in (1, 2))
-            addresses = list(map(stack.enter_context, servers))
-            Server.fork_servers, os.environ[forking.ADDRESS] = cycle(addresses), addresses[0]
-        yield
+def quick_starts():
+    os.environ.update(NO_AUTHORITIES)
+    if FORK_SERVERS in os.environ:
+        addresses = os.environ[FORK_SERVERS].split(os.pathsep)
+        Server.fork_servers, os.environ[forking.ADDRESS] = cycle(addresses), addresses[0]
 
 
 @pytest.fixture

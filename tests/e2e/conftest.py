@@ -8,7 +8,7 @@ from tests.support.installs import ROOT
 
 
 @pytest.fixture(scope="session")
-def fork_servers():
+def quick_starts():
     """Here every server starts as a user's does."""
 
 

@@ -92,9 +92,9 @@ def main():
             (RELEASE / "sqlite.sql").write_text("\n".join(connection.iterdump()) + "\n")
     save("sqlite.json", shown)
     with Cluster() as cluster:
-        url = cluster.new_database()
+        url = cluster.url
         save("postgresql.json", fill(url)[0])
-        (RELEASE / "postgresql.sql").write_text(cluster.dump(url))
+        (RELEASE / "postgresql.sql").write_text(cluster.dump())
     names = documented(user_docs(Path(sys.argv[1])))
     save("interface.json", {"names": names, "flags": flags(), "routes": routes})
 

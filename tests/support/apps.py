@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import uvicorn
@@ -28,12 +29,15 @@ class Site:
 
 
 class _Server(uvicorn.Server):
-    """Notices `should_exit` sooner than uvicorn, which looks ten times a second."""
+    """Stops as soon as `stop` has a result. uvicorn would look ten times a second."""
+
+    def __init__(self, config):
+        super().__init__(config)
+        self.stop = Future()
 
     async def main_loop(self):
         await self.on_tick(0)
-        while not self.should_exit:
-            await asyncio.sleep(0.01)
+        await asyncio.wrap_future(self.stop)
 
 
 @contextmanager
@@ -48,5 +52,5 @@ def running(app, prefix=""):
             site.nobody.get("/healthz")
             yield site
         finally:
-            server.should_exit = True
+            server.stop.set_result(None)
             thread.join()

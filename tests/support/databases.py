@@ -29,7 +29,7 @@ class PostgresDatabase:
 
     def __init__(self, cluster):
         self._cluster = cluster
-        self.location = cluster.new_database()
+        self.location = cluster.new_schema()
 
     def connect(self):
         import psycopg
@@ -38,7 +38,8 @@ class PostgresDatabase:
 
     def load(self, script):
         with self.connect() as connection:
-            connection.execute(script)
+            # A release's dump names the schema that it was taken from.
+            connection.execute(script.replace(" public.", " "))
 
     @contextmanager
     def down(self):

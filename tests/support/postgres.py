@@ -29,6 +29,7 @@ class Cluster:
             shutil.chown(self._folder, self._user)
         env = {"PGDATA": f"{self._folder}/data", "LC_ALL": "C", "PATH": os.defpath}
         self._options = {"env": env, "cwd": self._folder, "user": self._user}
+        self.url = f"postgresql://tests@/postgres?host={self._folder}"
 
     def __enter__(self):
         self._run("initdb", "--no-sync", "--auth=trust", "--username=tests", "--encoding=UTF8")
@@ -49,29 +50,27 @@ class Cluster:
 
     def start(self):
         options = f"-F -c listen_addresses='' -k {self._folder}"
-        # Otherwise each new database is also written to the log, and replayed after a crash.
+        # Otherwise each new table is also written to the log, and replayed after a crash.
         options += " -c wal_level=minimal -c max_wal_senders=0"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
 
     def crash(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def new_database(self):
+    def new_schema(self):
+        """The URL of an empty store. A database of its own would mean copying 8 MB."""
         import psycopg
 
         name = f"test_{uuid.uuid4().hex}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{self.url}&options=-csearch_path%3D{name}"
 
-    def dump(self, url):
-        """The statements that make this database again, without pg_dump's own settings."""
-        lines = self._run("pg_dump", "--inserts", "--no-owner", url).splitlines()
+    def dump(self):
+        """The statements that make the store at `url` again, without pg_dump's own settings."""
+        lines = self._run("pg_dump", "--inserts", "--no-owner", self.url).splitlines()
         noise = ("--", "SET ", "SELECT pg_catalog", "\\")
         return "".join(f"{line}\n" for line in lines if line and not line.startswith(noise))
-
-    def _url(self, database):
-        return f"postgresql://tests@/{database}?host={self._folder}"
 
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments]

@@ -26,10 +26,12 @@ PATIENCE_SECONDS = 60
 
 def eventually(condition):
     """Poll until `condition()` gives something true, and return that."""
-    give_up = time.monotonic() + PATIENCE_SECONDS
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < give_up, "The condition never held."
-        time.sleep(0.01)
+        waited = time.monotonic() - start
+        assert waited < PATIENCE_SECONDS, "The condition never held."
+        # Asking costs CPU time that the other tests need, so a long wait asks less often.
+        time.sleep(min(0.01 + waited / 10, 0.1))
     return value
 
 

@@ -1,10 +1,12 @@
 """A loopback HTTP server that records what it receives and answers as it is told."""
 
 import json
+import socket
 import threading
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from selectors import EVENT_READ, DefaultSelector
 from urllib.parse import parse_qsl
 
 
@@ -74,6 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
+    timeout = 0
 
     def handle_error(self, request, client_address):
         """Tests hang up on purpose."""
@@ -97,9 +100,20 @@ class Upstream:
         return self.requests[-1]
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._stop, stopped = socket.socketpair()
+        self._thread = threading.Thread(target=self._serve, args=(stopped,), daemon=True)
+        self._thread.start()
         return self
 
     def __exit__(self, *exc_info):
-        self._server.shutdown()
-        self._server.server_close()
+        self._stop.send(b".")  # Closing would not do, as a fork may hold a copy.
+        self._stop.close()
+        self._thread.join()
+
+    def _serve(self, stopped):
+        """Like `serve_forever`, which would wake all the time to see whether it should stop."""
+        with self._server, stopped, DefaultSelector() as selector:
+            selector.register(self._server, EVENT_READ)
+            selector.register(stopped, EVENT_READ)
+            while all(key.fileobj is not stopped for key, _ in selector.select()):
+                self._server.handle_request()

@@ -15,7 +15,7 @@ from toolnexus_gen.emit.write import turn_at
 
 # Forks for each line of its input, and signals the child before that many changes to the disk.
 INTERRUPTER = """
-import os, signal, sys
+import gc, os, signal, sys
 from toolnexus_gen import generate
 from toolnexus_gen.cli.packages import load_registry
 from toolnexus_gen.emit import write
@@ -23,6 +23,9 @@ from toolnexus_gen.emit import write
 # A shell's background job ignores it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 generate("new.json", "warm_tools")
+generate("old.json", "warm_tools")
+load_registry(["warm_tools"])
+gc.freeze()
 if sys.argv[2] == "in place":
     write.exchange = lambda one, other: False
 sys.dont_write_bytecode = True
