@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from itertools import cycle
 
 import pytest
+import trustme
 
 from tests.support import forking
 from tests.support.apps import CALLERS, running
@@ -19,10 +20,8 @@ from tests.support.shop_tools import registry
 from tests.support.upstream import Upstream
 from toolnexus_runtime.server import bearer_auth, create_app
 
-# The variable in which the workers find the addresses of the fork servers.
-FORK_SERVERS = "TESTS_FORK_SERVERS"
-# No test meets a public certificate, and each process would load them all, several times.
-NO_AUTHORITIES = {"SSL_CERT_FILE": os.devnull}
+# The variable in which the workers find the folder that they share.
+SHARED = "TESTS_SHARED_FOLDER"
 
 
 def pytest_configure(config):
@@ -34,16 +33,22 @@ def pytest_configure(config):
         # Many images set PYTHONDONTWRITEBYTECODE, and each server would then compile our source.
         for folder in ("generator", "runtime", "templates", "tests/support"):
             compileall.compile_dir(config.rootpath / folder, quiet=2)
-    if sys.platform == "linux":  # On macOS, system libraries do not survive a fork.
-        start_fork_servers(config)
-
-
-def start_fork_servers(config):
-    """Two take turns, so that servers on one store differ in their hash seeds, as real ones do."""
     config.add_cleanup((stack := ExitStack()).close)
-    folder = stack.enter_context(tempfile.TemporaryDirectory())
-    servers = (forking.fork_server(f"{folder}/{n}", environment(NO_AUTHORITIES)) for n in (1, 2))
-    os.environ[FORK_SERVERS] = os.pathsep.join(map(stack.enter_context, servers))
+    os.environ[SHARED] = stack.enter_context(tempfile.TemporaryDirectory())
+    trustme.CA().cert_pem.write_to_path(one_authority()["SSL_CERT_FILE"])
+    for address in fork_addresses():
+        stack.enter_context(forking.fork_server(address, environment(one_authority())))
+
+
+def one_authority():
+    """No test meets a public certificate, and each HTTP client would otherwise load them all."""
+    return {"SSL_CERT_FILE": f"{os.environ[SHARED]}/authority.pem"}
+
+
+def fork_addresses():
+    """Two take turns, so that servers on one store differ in their hash seeds, as real ones do."""
+    # On macOS, system libraries do not survive a fork.
+    return [f"{os.environ[SHARED]}/{n}" for n in (1, 2) if sys.platform == "linux"]
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -73,9 +78,8 @@ def pytest_sessionfinish():
 
 @pytest.fixture(scope="session", autouse=True)
 def quick_starts():
-    os.environ.update(NO_AUTHORITIES)
-    if FORK_SERVERS in os.environ:
-        addresses = os.environ[FORK_SERVERS].split(os.pathsep)
+    os.environ.update(one_authority())
+    if addresses := fork_addresses():
         Server.fork_servers, os.environ[forking.ADDRESS] = cycle(addresses), addresses[0]
 
 

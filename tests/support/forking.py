@@ -4,12 +4,14 @@ Imports are most of what the command costs to start, and the tests start it hund
 fork is a whole process, with its own session, variables, streams and folder, and it ends through
 Python's ordinary exit.
 
-Run as a script, this file stands in for the command: it has a fork do the work, and ends as that does.
+Run as a script, this file stands in for the command, or with `-c` for Python: it has a fork do the
+work, and ends as that does.
 """
 
 import gc
 import json
 import os
+import re
 import runpy
 import select
 import signal
@@ -36,14 +38,14 @@ _PRELOADED = (
     "uvloop",
 )
 # Python and its libraries read these as they load, so a fork would miss a change to them.
-_READ_ON_LOADING = ("PYTHON", "LANG", "LC_", "SSL_", "TZ")
+_READ_ON_LOADING = re.compile(r"(PYTHON|LC_|SSL_).*|LANG|TZ")
 # A `Fork` is sent two numbers of this many characters: its process id, and later its exit code.
 _WIDTH = 12
 _SERVE = "--fork-server"
 
 
 def _loading_variables(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_ON_LOADING)}
+    return {name: value for name, value in env.items() if _READ_ON_LOADING.fullmatch(name)}
 
 
 @contextmanager
@@ -158,12 +160,16 @@ def _run(request, streams):
     os.environ.clear()
     os.environ.update(env)
     sys.path.insert(0, os.getcwd())
+    if arguments[:1] == ["-c"]:
+        sys.argv[1:] = arguments[2:]
+        return exec(arguments[1], {"__name__": "__main__"})  # noqa: S102
     sys.argv[1:] = arguments
     runpy.run_module("toolnexus_gen", run_name="__main__", alter_sys=True)
 
 
 def _exec(arguments, env):
-    os.execve(sys.executable, [sys.executable, "-m", "toolnexus_gen", *arguments], env)
+    module = [] if arguments[:1] == ["-c"] else ["-m", "toolnexus_gen"]
+    os.execve(sys.executable, [sys.executable, *module, *arguments], env)
 
 
 def _stand_in(arguments):
@@ -172,7 +178,9 @@ def _stand_in(arguments):
     fork = Fork(os.environ[ADDRESS], arguments, dict(os.environ), None, [0, 1, 2])
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: os.kill(fork.pid, number))
-    sys.exit(fork.wait())
+    if (code := fork.wait()) == -signal.SIGKILL:
+        os.kill(os.getpid(), signal.SIGKILL)
+    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Cluster:
         self._cleaner.communicate()
 
     def start(self):
-        options = f"-F -c listen_addresses='' -k {self._folder}"
+        options = f"-F -c autovacuum=off -c listen_addresses='' -k {self._folder}"
         # Otherwise each new table is also written to the log, and replayed after a crash.
         options += " -c wal_level=minimal -c max_wal_senders=0"
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
