@@ -35,7 +35,10 @@ FORMS = _set(
 _HEADS = re.compile(
     r"(.*?)(password|passwd|passphrase|passcode|secret|token|key|credential|authorization|cookie)s?"
 )
-_PASSWORDS = _set("password passwd passphrase passcode pwd pw psk")
+_PASSWORDS = _set(
+    "password passwd passphrase passcode pwd pw psk "
+    "requirepass masterauth storepass keypass dbpass rootpass adminpass bindpw rootpw"
+)
 # These make a question or a setting of any name: `has_password`, `hashed_token`.
 _ABOUT = _set(
     "has is require requires required use uses allow enable show hide need needs hashed masked "

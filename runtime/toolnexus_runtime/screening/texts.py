@@ -79,17 +79,24 @@ def _cases(*words: str) -> str:
 
 # Rust's engine looks for a few dozen literals at once, at many times the speed of Python's. These
 # only rule out: whatever `spans_in` or a field's name would find, one of them matches.
-_STEMS = _cases("ecret", "oken", "redential", "ookie", "nemonic", "pass", "pwd", "psk", "key")
-_MORE_STEMS = (
-    f"{_cases('jwt', 'otp', '_pw', 'y_code', 'p_code', 'auth', 'earer', 'ommunity', 'pin')}"
-    "|Pass|Pwd|Psk|Key|Jwt|Otp|Auth|Pin|yCode|pCode"
+_STEMS = "|".join(
+    (
+        _cases("auth", "earer", "ecret", "hrase", "jwt", "key", "nemonic", "oken", "ommunity"),
+        _cases("ookie", "otp", "pass", "pin", "psk", "redential", "ubeconfig"),
+        "Pass|Psk|Key|Jwt|Otp|Auth|Pin|lain[tT]ext|LAINTEXT",
+        f"(?:{_cases('overy', 'ackup', 'cratch')})(?i-u:[_. -]?code)",
+        f"(?:{_cases('yption')})(?i-u:[_. -]?salt)",
+        f"(?:{_cases('mfa')}|Mfa)(?i-u:[_. -]?seed)",
+    )
 )
-_ENDING = rf"(?i-u:(?:word|wd|phrase|code|orization|list|[_-]?seed)?s?(?:[0-9_. -]*(?:{'|'.join(sorted(FORMS))}))*)"
+# Literals of two characters would slow the search for all the others, so they have their own.
+_SHORT_STEMS = "pwd?|PWD?|Pwd?"
+_ENDING = rf"(?i-u:(?:word|wd|phrase|code|orization|list|[_. -]?(?:seed|unlock))?s?(?:[0-9_. -]*(?:{'|'.join(sorted(FORMS))}))*)[0-9_]*"
 # A name is followed by a value that is text, or is itself the value that names a pair.
-_AFTER_NAME = r"""[0-9_]*(?:\\*"[ \t\r\n]*(?::[ \t\r\n]*(?:["\[{\\]|true)|[,}\]])|'|[ \t]*[:=>])"""
+_AFTER_NAME = r"""(?:\\*"[ \t\r\n]*(?::[ \t\r\n]*(?:["\[{\\]|true)|[,}\]])|'|[ \t]*[:=>])"""
 _NAMES = _matcher(
-    f"(?:{_STEMS}|{_MORE_STEMS}){_ENDING}{_AFTER_NAME}",
-    r"""(?:ensitive|asked|ecured?|ecureString|kty|lain[tT]ext)\\*"|ccessor|CONCEALED|oncealed"|y_unlock|N_SALT|n_salt|ubeconfig"|hrase"|earer |Basic |sig=|ignature=|essionid=""",
+    f"(?:{_STEMS}){_ENDING}{_AFTER_NAME}",
+    r"""(?:ensitive|asked|ecured?|ecureString|kty)\\*"|ccessor|CONCEALED|oncealed"|earer |Basic |sig=|ignature=|essionid=""",
     r"\\u00[4-7]",
 )
 # Common fields that match a stem, and say nothing by themselves.
@@ -97,7 +104,10 @@ _HARMLESS = ('"key":"', '"key": "', 'PageToken"', 'page_token"')
 _VALUES = _matcher(
     *_SHAPES,
     r"PRIVATE KEY|LS0tLS1CRUdJTiB|@tcp\(|hooks\.slack|discord[a-z]*\.com|telegram\.org",
-    r"--(?:password|token|secret|api-key) ",
+)
+_SHORT = _matcher(
+    f"(?:{_SHORT_STEMS}){_ENDING}{_AFTER_NAME}",
+    f"--[A-Za-z0-9_.-]{{0,80}}(?:{_STEMS}|{_SHORT_STEMS}){_ENDING} ",
 )
 _LOGINS = _matcher(r"""/\\?/[^ /"@]+@""")
 _ANY_TEXT = _matcher("")
@@ -108,6 +118,7 @@ def may_hold_secret(text: str) -> bool:
     return (
         (_NAMES.isinstance_python(text) and _NAMES.isinstance_python(_without_harmless(text)))
         or _VALUES.isinstance_python(text)
+        or _SHORT.isinstance_python(text)
         or ("@" in text and _LOGINS.isinstance_python(text))
         # A lone surrogate makes every match fail.
         or not (text.isascii() or _ANY_TEXT.isinstance_python(text))

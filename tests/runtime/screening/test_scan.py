@@ -4,12 +4,14 @@ import json
 import random
 import re
 import string
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
 import pytest
 
 from toolnexus_runtime import http_tool
+from toolnexus_runtime.screening import scan
 from toolnexus_runtime.screening.context import is_credential_route
 from toolnexus_runtime.screening.places import Place
 from toolnexus_runtime.screening.scan import Scan
@@ -47,6 +49,7 @@ REPLIES = r"""
 /pods {"imagePullSecrets":[{"name":"regcred"}],"existingSecret":"my-tls","secretKeyRef":{"name":"db","key":"password"}}
 /pods {"env":[{"name":"API_TOKEN","value":"«abc123»"},{"name":"LOG_LEVEL","value":"debug"}]}
 /pods {"args":["--password","«oak-1»","--token=«<A20>»","--token-file=/run/token"]}
+/containers {"Cmd":["redis-server","--requirepass","«oak-1»"],"Run":"app --db-password «oak-2» --token-ttl 5"}
 /containers {"Env":["PATH=/usr/bin","POSTGRES_PASSWORD=«oak»","PWD=/home/app","STRIPE_KEY=«<A30>»"]}
 /tags [{"Key":"db_password","Value":"«oak»"},{"Key":"team","Value":"blue"}]
 /vars [{"key":"DEPLOY","value":"«oak»","masked":true},{"key":"REGION","value":"eu","masked":false}]
@@ -140,6 +143,34 @@ def test_most_secrets_and_few_look_alikes_are_hidden_in_replies_that_shaped_no_r
         for mark, value in re.findall("([«‹])([^»›]*)", text):
             hidden[mark].append(value not in shown)
     assert mean(hidden["«"]) >= 0.9 and mean(hidden["‹"]) <= 0.05
+
+
+SECRET_NAMES = """
+    password passwd passphrase passcode pass pwd pw psk db_pass db_pw requirepass masterauth bindpw
+    secret secrets secret_b64 token token2 api_key access_key private_key credential authorization
+    cookie auth jwt bearer kubeconfig pin mnemonic otp recovery_code backup_codes scratch_codes
+    totp_seed mfa_seed seed_phrase key_unlock encryption_salt snmp_community community_string
+    plaintext password_value
+"""
+WAYS_TO_NAME = (
+    *('{"%s":"%s"}', '{"%s":["%s"]}', '{"name":"%s","value":"%s"}', '["--%s","%s"]'),
+    *("%s=%s", "%s: %s", "run --%s %s", "<%s>%s</a>", "'%s' => '%s'", "https://a.example/?%s=%s"),
+)
+
+
+@pytest.mark.parametrize("name", SECRET_NAMES.split())
+def test_the_quick_test_passes_over_nothing_that_the_search_would_hide(name, monkeypatch):
+    monkeypatch.setattr(scan, "may_hold_secret", lambda text: True)
+    pascal = name.title().replace("_", "")
+    spellings = name, name.upper(), name.replace("_", "-"), pascal, name[0] + pascal[1:]
+    values = expanded("/ <A32>")[1], "4821"
+    texts = [way % given for way in WAYS_TO_NAME for given in product(spellings, values)]
+    hidden = [text for text in texts if masked_whatever_it_holds(text) != text]
+    assert hidden and [text for text in hidden if not may_hold_secret(text)] == []
+
+
+def masked_whatever_it_holds(text):
+    return Scan(None, Place("", "", (), "", (), ()), lambda *_: HANDLE, (), ()).body(text)
 
 
 def test_a_reply_keeps_its_digits_and_without_a_secret_its_bytes():
