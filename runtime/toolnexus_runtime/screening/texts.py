@@ -93,11 +93,11 @@ _STEMS = "|".join(
 _SHORT_STEMS = "pwd?|PWD?|Pwd?"
 _ENDING = rf"(?i-u:(?:word|wd|phrase|code|orization|list|[_. -]?(?:seed|unlock))?s?(?:[0-9_. -]*(?:{'|'.join(sorted(FORMS))}))*)[0-9_]*"
 # A name is followed by a value that is text, or is itself the value that names a pair.
-_AFTER_NAME = r"""(?:\\*"[ \t\r\n]*(?::[ \t\r\n]*(?:["\[{\\]|true)|[,}\]])|'|[ \t]*[:=>])"""
+_AFTER_NAME = r"""(?:\\*"[ \t\r\n]*(?::[ \t\r\n]*(?:["\[{\\]|true)|[,}\]])|'|[ \t]*(?:[:=>]|\\u00(?:27|3[aAdDeE])))"""
 _NAMES = _matcher(
     f"(?:{_STEMS}){_ENDING}{_AFTER_NAME}",
-    r"""(?:ensitive|asked|ecured?|ecureString|kty)\\*"|ccessor|CONCEALED|oncealed"|earer |Basic |sig=|ignature=|essionid=""",
-    r"\\u00[4-7]",
+    r"""(?:ensitive|ENSITIVE|asked|ecure(?:d|[sS]tring)?|ECURESTRING|kty)\\*"|ccessor|CONCEALED|oncealed\\*"|earer |Basic """,
+    r"\\u00(?:[4-7]|22)",
 )
 # Common fields that match a stem, and say nothing by themselves.
 _HARMLESS = ('"key":"', '"key": "', 'PageToken"', 'page_token"')
@@ -105,9 +105,11 @@ _VALUES = _matcher(
     *_SHAPES,
     r"PRIVATE KEY|LS0tLS1CRUdJTiB|@tcp\(|hooks\.slack|discord[a-z]*\.com|telegram\.org",
 )
-_SHORT = _matcher(
+# Short names, and those of a command's flags and of a URL's parameters.
+_MORE_NAMES = _matcher(
     f"(?:{_SHORT_STEMS}){_ENDING}{_AFTER_NAME}",
     f"--[A-Za-z0-9_.-]{{0,80}}(?:{_STEMS}|{_SHORT_STEMS}){_ENDING} ",
+    r"(?:[sS]ig|SIG|[sS]ignature|SIGNATURE|[sS]ession(?:[iI]d)?|SESSION(?:ID)?)(?:=|\\u003[dD])",
 )
 _LOGINS = _matcher(r"""/\\?/[^ /"@]+@""")
 _ANY_TEXT = _matcher("")
@@ -118,7 +120,7 @@ def may_hold_secret(text: str) -> bool:
     return (
         (_NAMES.isinstance_python(text) and _NAMES.isinstance_python(_without_harmless(text)))
         or _VALUES.isinstance_python(text)
-        or _SHORT.isinstance_python(text)
+        or _MORE_NAMES.isinstance_python(text)
         or ("@" in text and _LOGINS.isinstance_python(text))
         # A lone surrogate makes every match fail.
         or not (text.isascii() or _ANY_TEXT.isinstance_python(text))

@@ -150,27 +150,30 @@ SECRET_NAMES = """
     secret secrets secret_b64 token token2 api_key access_key private_key credential authorization
     cookie auth jwt bearer kubeconfig pin mnemonic otp recovery_code backup_codes scratch_codes
     totp_seed mfa_seed seed_phrase key_unlock encryption_salt snmp_community community_string
-    plaintext password_value
+    plaintext password_value sig signature x_amz_signature session sessionid session_id is_secret
+    sensitive masked secure secured secure_string securestring concealed secret_text secret_list
 """
 WAYS_TO_NAME = (
     *('{"%s":"%s"}', '{"%s":["%s"]}', '{"name":"%s","value":"%s"}', '["--%s","%s"]'),
-    *("%s=%s", "%s: %s", "run --%s %s", "<%s>%s</a>", "'%s' => '%s'", "https://a.example/?%s=%s"),
+    *('{"type":"%s","value":"%s"}', '{"%s":true,"value":"%s"}'),
+    *("%s=%s", "%s: %s", "run --%s %s", "<%s>%s</a>", "'%s' => '%s'", "https://a.example/?a&%s=%s"),
 )
 
 
 @pytest.mark.parametrize("name", SECRET_NAMES.split())
 def test_the_quick_test_passes_over_nothing_that_the_search_would_hide(name, monkeypatch):
     monkeypatch.setattr(scan, "may_hold_secret", lambda text: True)
+    search = Scan(None, Place("", "", (), "", (), ()), lambda *_: HANDLE, (), ()).body
     pascal = name.title().replace("_", "")
     spellings = name, name.upper(), name.replace("_", "-"), pascal, name[0] + pascal[1:]
     values = expanded("/ <A32>")[1], "4821"
     texts = [way % given for way in WAYS_TO_NAME for given in product(spellings, values)]
-    hidden = [text for text in texts if masked_whatever_it_holds(text) != text]
-    assert hidden and [text for text in hidden if not may_hold_secret(text)] == []
-
-
-def masked_whatever_it_holds(text):
-    return Scan(None, Place("", "", (), "", (), ()), lambda *_: HANDLE, (), ()).body(text)
+    # Go, Gson and .NET escape these characters inside a JSON string.
+    escapes = {ord(character): f"\\u{ord(character):04x}" for character in "&<>='\""}
+    texts += [json.dumps([text]) for text in texts] + [f'["{t.translate(escapes)}"]' for t in texts]
+    hidden = [text for text in texts if search(text) != text]
+    assert hidden
+    assert [text for text in hidden if not may_hold_secret(text)] == []
 
 
 def test_a_reply_keeps_its_digits_and_without_a_secret_its_bytes():
