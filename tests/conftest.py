@@ -65,6 +65,11 @@ def pytest_collection():
         return (yield)
 
 
+def pytest_collection_modifyitems(items):
+    """The browser's tests mostly wait. Started first, they do so while the others work."""
+    items.sort(key=lambda item: item.path.parent.name != "review")
+
+
 def pytest_collection_finish():
     """The tests and what they import stay, so no collection need walk through them."""
     gc.freeze()
