@@ -160,7 +160,7 @@ def report_netbox(table, folder, peer, api, netbox):
     package = generate(netbox, folder / "netbox_tools", base_url=api.url, confirm="delete").output
     starts = partial(rig.ours, package), partial(rig.listening, *peer, netbox, api.url)
     first = start_cost(starts[0])
-    own, peers = in_turns(*(partial(start_cost, start) for start in starts), rounds=3)
+    own, peers = in_turns(*(partial(start_cost, start) for start in starts), rounds=9)
     note = f"{first[0]:.2f} with no bytecode cached"
     table.row("Start to first tools/list, NetBox (s)", own[0], peers[0], 6, note)
     table.row("  its memory (MB)", own[1], peers[1], 1.5)
