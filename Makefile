@@ -13,8 +13,9 @@ $(READY): pyproject.toml
 demo: $(READY)
 	$(BIN)/python -m samples.demo
 
+# Many images turn bytecode off, and each process of the tests would then compile our source.
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 6 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 6 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

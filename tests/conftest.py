@@ -1,68 +1,39 @@
-import compileall
 import gc
 import os
 import sys
-import tempfile
 import uuid
 from contextlib import ExitStack
-from itertools import cycle
 
 import pytest
-import trustme
 
-from tests.support import forking
 from tests.support.apps import CALLERS, running
 from tests.support.databases import PostgresDatabase, SqliteDatabase
+from tests.support.fork_servers import fork_servers
 from tests.support.postgres import Cluster
-from tests.support.serving import TOKENS, Server, environment
+from tests.support.serving import TOKENS, Server
 from tests.support.shop import PACKAGE, Shop
 from tests.support.shop_tools import registry
 from tests.support.upstream import Upstream
 from toolnexus_runtime.server import bearer_auth, create_app
 
-# The variable in which the workers find the folder that they share.
-SHARED = "TESTS_SHARED_FOLDER"
 
-
-def pytest_configure(config):
+def pytest_configure():
     # At Python's own threshold, a quarter of the time to collect the tests is the collector's.
     gc.set_threshold(100_000)
-    if hasattr(config, "workerinput"):
-        return
-    if sys.dont_write_bytecode:
-        # Many images set PYTHONDONTWRITEBYTECODE, and each server would then compile our source.
-        for folder in ("generator", "runtime", "templates", "tests/support"):
-            compileall.compile_dir(config.rootpath / folder, quiet=2)
-    config.add_cleanup((stack := ExitStack()).close)
-    os.environ[SHARED] = stack.enter_context(tempfile.TemporaryDirectory())
-    trustme.CA().cert_pem.write_to_path(one_authority()["SSL_CERT_FILE"])
-    for address in fork_addresses():
-        stack.enter_context(forking.fork_server(address, environment(one_authority())))
 
 
-def one_authority():
-    """No test meets a public certificate, and each HTTP client would otherwise load them all."""
-    return {"SSL_CERT_FILE": f"{os.environ[SHARED]}/authority.pem"}
-
-
-def fork_addresses():
-    """Two take turns, so that servers on one store differ in their hash seeds, as real ones do."""
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config, specs):
     # On macOS, system libraries do not survive a fork.
-    return [f"{os.environ[SHARED]}/{n}" for n in (1, 2) if sys.platform == "linux"]
+    if sys.platform == "linux":
+        config.add_cleanup((stack := ExitStack()).close)
+        stack.enter_context(fork_servers(specs))
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """More workers than cores, since the tests spend a third of their time waiting for servers."""
     return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS", (os.cpu_count() or 1) + 2))
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_collection():
-    """Keep the modules whose asserts pytest rewrote, for the other workers and the next run."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "dont_write_bytecode", False)
-        return (yield)
 
 
 def pytest_collection_modifyitems(items):
@@ -79,13 +50,6 @@ def pytest_sessionfinish():
     """Spare the last collections, pytest's and Python's, a walk through every imported library."""
     gc.collect()  # An unclosed resource still warns.
     gc.freeze()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def quick_starts():
-    os.environ.update(one_authority())
-    if addresses := fork_addresses():
-        Server.fork_servers, os.environ[forking.ADDRESS] = cycle(addresses), addresses[0]
 
 
 @pytest.fixture

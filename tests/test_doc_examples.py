@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import yaml
 
 from samples import depot_api
 from tests.e2e.user import toolnexus_gen
-from tests.support.serving import AGENT, REVIEWER, TOKENS, Server, environment
+from tests.support.serving import AGENT, QUICK_PYTHON, REVIEWER, TOKENS, Server, environment
 from toolnexus_gen import generate
 from toolnexus_gen.cli import main
 from toolnexus_gen.config import read_config
@@ -86,7 +85,7 @@ def test_a_program_runs(example, depot, tmp_path):
             code += "\nimport asyncio; asyncio.run(main())"
         (tmp_path / "example.py").write_text(code)
         options = {"cwd": tmp_path, "env": environment(tokens | depot), "text": True}
-        printed = subprocess.check_output([sys.executable, "example.py"], **options)
+        printed = subprocess.check_output([*QUICK_PYTHON, "example.py"], **options)
     assert "is_error=True" not in printed and not printed.startswith("HTTP ")
 
 

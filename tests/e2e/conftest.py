@@ -7,11 +7,6 @@ from tests.e2e.services import gitea_server, jupyter_server, kubernetes_server, 
 from tests.support.installs import ROOT
 
 
-@pytest.fixture(scope="session")
-def quick_starts():
-    """Here every server starts as a user's does."""
-
-
 @pytest.fixture(scope="module")
 def gitea():
     with gitea_server() as service:

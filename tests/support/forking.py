@@ -1,11 +1,11 @@
-"""Start `toolnexus-gen` by forking a process that has already imported it.
+"""Start Python by forking a process that has already imported what it will need.
 
-Imports are most of what the command costs to start, and the tests start it hundreds of times. The
-fork is a whole process, with its own session, variables, streams and folder, and it ends through
-Python's ordinary exit.
+Imports are most of what a process costs to start, and the tests start hundreds. A fork is a whole
+process, with its own session, variables, streams and folder, and it ends through Python's ordinary
+exit.
 
-Run as a script, this file stands in for the command, or with `-c` for Python: it has a fork do the
-work, and ends as that does.
+Run as a script, this file stands in for Python. Its first argument names a fork server, and the
+rest are Python's. It has a fork do the work, and ends as that does.
 """
 
 import gc
@@ -19,24 +19,13 @@ import socket
 import subprocess
 import sys
 import threading
+import warnings
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
-# The variable that has the address of a process that forks.
-ADDRESS = "TESTS_FORK_SERVER"
+# The variable that names the folder of the fork servers' sockets.
+FOLDER = "TESTS_FORK_SERVERS"
 
-_PRELOADED = (
-    *(f"toolnexus_gen.cli.{name}" for name in ("approvals", "call", "check", "serve")),
-    "toolnexus_runtime.http.exchange",
-    "toolnexus_runtime.scripts.service",
-    "toolnexus_runtime.server.mcp.endpoint",
-    "toolnexus_runtime.server.mcp.stdio",
-    "toolnexus_runtime.server.rest.app",
-    "toolnexus_runtime.server.run.workers",
-    "toolnexus_runtime.storage.postgres",
-    "toolnexus_runtime.storage.sqlite",
-    "uvloop",
-)
 # Python and its libraries read these as they load, so a fork would miss a change to them.
 _READ_ON_LOADING = re.compile(r"(PYTHON|LC_|SSL_).*|LANG|TZ")
 # A `Fork` is sent two numbers of this many characters: its process id, and later its exit code.
@@ -48,25 +37,35 @@ def _loading_variables(env):
     return {name: value for name, value in env.items() if _READ_ON_LOADING.fullmatch(name)}
 
 
+def address_of(server):
+    """The path of a fork server's socket, or None if there are no fork servers."""
+    return f"{os.environ[FOLDER]}/{server}" if FOLDER in os.environ else None
+
+
+def python(server):
+    """A command that stands in for Python, and has that server fork."""
+    return sys.executable, "-S", "-P", __file__, server
+
+
 @contextmanager
-def fork_server(address, env):
-    """Run a process that forks, at the path of a new Unix socket. It ends with its input."""
+def fork_server(server, modules, env):
+    """Run a process that imports `modules`, and then forks on request. It ends with its input."""
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address)
+        listener.bind(address_of(server))
         listener.listen()
         process = subprocess.Popen(
-            [sys.executable, "-P", __file__, _SERVE, str(listener.fileno())],
+            [sys.executable, "-P", __file__, _SERVE, str(listener.fileno()), *modules],
             env=env,
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
             start_new_session=True,
         )
     with process:
-        yield address
+        yield
 
 
 class Fork:
-    """The command, with the part of `subprocess.Popen` that the tests use.
+    """A Python process, with the part of `subprocess.Popen` that the tests use.
 
     `streams` are the descriptors of its input, output and errors.
     """
@@ -109,7 +108,7 @@ def _tell(channel, number):
 
 
 def _serve(listener):
-    """Fork twice for each request: a watcher, and under it the command. Only that one returns."""
+    """Fork twice for each request: a watcher, and under it the program. Only that one returns."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while select.select([listener, sys.stdin], [], [])[0] == [listener]:
         with listener.accept()[0] as channel:
@@ -128,7 +127,7 @@ def _serve(listener):
 
 
 def _watch(pid, channel):
-    """Report the command's exit code. If whoever asked for it is killed first, kill it too."""
+    """Report the program's exit code. If whoever asked for it is killed first, kill it too."""
 
     def end_with_the_asker():
         with suppress(OSError):
@@ -159,23 +158,26 @@ def _run(request, streams):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     os.environ.clear()
     os.environ.update(env)
-    sys.path.insert(0, os.getcwd())
-    if arguments[:1] == ["-c"]:
-        sys.argv[1:] = arguments[2:]
-        return exec(arguments[1], {"__name__": "__main__"})  # noqa: S102
-    sys.argv[1:] = arguments
-    runpy.run_module("toolnexus_gen", run_name="__main__", alter_sys=True)
+    match arguments[arguments[0] == "-u" :]:
+        case ["-c", code, *rest]:
+            sys.argv, sys.path[:0] = ["-c", *rest], [""]
+            exec(code, {"__name__": "__main__"})  # noqa: S102
+        case ["-m", module, *rest]:
+            sys.argv[1:], sys.path[:0] = rest, [os.getcwd()]
+            runpy.run_module(module, run_name="__main__", alter_sys=True)
+        case [script, *rest]:
+            sys.argv[1:], sys.path[:0] = rest, [os.path.dirname(os.path.abspath(script))]
+            runpy.run_path(script, run_name="__main__")
 
 
 def _exec(arguments, env):
-    module = [] if arguments[:1] == ["-c"] else ["-m", "toolnexus_gen"]
-    os.execve(sys.executable, [sys.executable, *module, *arguments], env)
+    os.execve(sys.executable, [sys.executable, *arguments], env)
 
 
-def _stand_in(arguments):
-    if ADDRESS not in os.environ:
+def _stand_in(server, *arguments):
+    if not (address := address_of(server)):
         _exec(arguments, os.environ)
-    fork = Fork(os.environ[ADDRESS], arguments, dict(os.environ), None, [0, 1, 2])
+    fork = Fork(address, arguments, dict(os.environ), None, [0, 1, 2])
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: os.kill(fork.pid, number))
     if (code := fork.wait()) == -signal.SIGKILL:
@@ -184,11 +186,13 @@ def _stand_in(arguments):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] != [_SERVE]:
-        _stand_in(sys.argv[1:])
+    if sys.argv[1] != _SERVE:
+        _stand_in(*sys.argv[1:])
     gc.disable()
-    for name in _PRELOADED:
-        import_module(name)
+    # pytest would have failed on a warning, had it been the one to import them.
+    with warnings.catch_warnings(action="error"):
+        for name in sys.argv[3:]:
+            import_module(name)
     gc.freeze()
     gc.enable()
     _run(*_serve(socket.socket(fileno=int(sys.argv[2]))))

@@ -62,8 +62,12 @@ def listed(page):
 def edit(page, old, new):
     """Open the editor, and type over the first `old` in it."""
     press(page, "Edit")
+    type_over(page, old, new)
+
+
+def type_over(page, old, new):
     select = "(area, old) => { const at = area.value.indexOf(old); "
-    select += "area.setSelectionRange(at, at + old.length); }"
+    select += "area.focus(); area.setSelectionRange(at, at + old.length); }"
     page.get_by_label("Edited arguments").evaluate(select, old)
     page.keyboard.insert_text(new)
 

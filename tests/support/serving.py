@@ -11,13 +11,17 @@ import tempfile
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 from tests.support import forking
 
 COMMAND = (sys.executable, "-m", "toolnexus_gen")
-# The same, sooner, for a test that does not look at the process itself.
-QUICK_COMMAND = (sys.executable, "-S", "-P", forking.__file__)
+# Two fork servers take turns, so that servers on one store differ in their hash seeds, as real ones do.
+COMMAND_SERVERS = ("first", "second")
+# These start sooner, for a test that does not look at the process itself.
+QUICK_PYTHON = forking.python(COMMAND_SERVERS[0])
+QUICK_COMMAND = (*QUICK_PYTHON, *COMMAND[1:])
 AGENT, REVIEWER = "agent-token-for-tests", "reviewer-token-for-tests"
 TOKENS = {"TOOLNEXUS_AGENT_TOKEN": AGENT, "TOOLNEXUS_REVIEWER_TOKEN": REVIEWER}
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
@@ -134,8 +138,7 @@ class Server:
     The process starts at once, so that several can start side by side before any is entered.
     """
 
-    # Under `make test` this yields addresses. Benchmarks and tests/e2e start from nothing.
-    fork_servers = iter(())
+    _fork_servers = cycle(COMMAND_SERVERS)
 
     def __init__(self, *arguments, env=None, cwd=None):
         self._folder = tempfile.TemporaryDirectory()
@@ -143,9 +146,9 @@ class Server:
         arguments = ["serve", "--host", "127.0.0.1", "--port", "0", *map(str, arguments)]
         env = environment({"XDG_STATE_HOME": self._folder.name, **(env or {})})
         with self._log.open("ab") as log, open(os.devnull) as nothing:
-            if address := next(self.fork_servers, None):
+            if address := forking.address_of(next(self._fork_servers)):
                 streams = [one.fileno() for one in (nothing, log, log)]
-                self.process = forking.Fork(address, arguments, env, cwd, streams)
+                self.process = forking.Fork(address, [*COMMAND[1:], *arguments], env, cwd, streams)
             else:
                 streams = {"stdin": nothing, "stdout": log, "stderr": log}
                 self.process = subprocess.Popen(

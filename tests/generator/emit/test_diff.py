@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -71,8 +72,7 @@ def add_tool(source):
 
 
 def add_credential(source):
-    parts = source.setdefault("components", {})
-    parts["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    source["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     listing(source)["security"] = [{"token": []}]
     source["security"] = []
 
@@ -96,7 +96,9 @@ CHANGES = {
 
 
 def check(source, *changes):
-    source = json.loads(json.dumps(source))
+    # The changes touch only these parts, and GitHub's whole document is slow to copy.
+    paths = source["paths"] | {ISSUES: deepcopy(source["paths"][ISSUES])}
+    source = source | {"paths": paths, "components": dict(source.get("components", {}))}
     for change in changes:
         change(source)
     save("github.json", source)

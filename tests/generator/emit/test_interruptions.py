@@ -9,7 +9,7 @@ from shutil import copytree, rmtree
 import pytest
 
 from tests.support.documents import contents, document, operation, parameter, run, save
-from tests.support.serving import COMMAND
+from tests.support.serving import QUICK_COMMAND, QUICK_PYTHON
 from toolnexus_gen import GenerationError, generate
 from toolnexus_gen.emit.write import turn_at
 
@@ -77,7 +77,7 @@ def test_a_signal_at_any_step_leaves_a_whole_package_and_the_next_run_clears_up(
     save("original/custom.py", CUSTOM)
     save("original/notes/todo.txt", "mine")
     version("new", "cats", "eels")
-    command = [sys.executable, "-c", INTERRUPTER, str(getattr(signal, how).value), way]
+    command = [*QUICK_PYTHON, "-c", INTERRUPTER, str(getattr(signal, how).value), way]
     seen, packages = [], {}
     for name in ("old", "new"):
         packages[name] = contents(
@@ -125,7 +125,7 @@ def test_runs_at_once_take_turns():
     specs = [version(f"v{n}", *(f"tag{n + m}" for m in range(30))) for n in range(3)]
     with turn_at(Path("shop_tools"), to_write=True):
         runs = [
-            subprocess.Popen([*COMMAND, spec, "-o", "shop_tools"], stderr=subprocess.DEVNULL)
+            subprocess.Popen([*QUICK_COMMAND, spec, "-o", "shop_tools"], stderr=subprocess.DEVNULL)
             for spec in specs
         ]
     assert [one.wait() for one in runs] == [0, 0, 0]

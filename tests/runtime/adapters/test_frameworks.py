@@ -2,12 +2,12 @@
 
 import json
 import subprocess
-import sys
 from functools import partial
 from pkgutil import resolve_name
 
 import pytest
 
+from tests.support import forking
 from tests.support.frameworks.script import RESUME
 from tests.support.installs import ROOT
 from tests.support.serving import environment
@@ -179,7 +179,7 @@ def test_a_saved_run_is_resumed_in_another_process(
     turns = [[("update_order", order), ("delete_order", order)]]
     paused = drive(open_gateway(approvals=database.location), turns).start()
     done = subprocess.run(
-        [sys.executable, "-m", "tests.support.frameworks", driver_name, tmp_path],
+        [*forking.python("tests"), "-m", "tests.support.frameworks", driver_name, tmp_path],
         input=json.dumps([database.location, turns, paused.saved, True]),
         env=environment(),
         cwd=ROOT,

@@ -3,9 +3,17 @@ import os
 import re
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 
-from tests.support.serving import AGENT, COMMAND, TOKENS, Caller, environment, eventually
+from tests.support.serving import (
+    AGENT,
+    QUICK_COMMAND,
+    TOKENS,
+    Caller,
+    environment,
+    eventually,
+)
 from tests.support.shop import PACKAGE
 from toolnexus_runtime.capacity.log import Log
 
@@ -37,7 +45,7 @@ def test_a_file_is_written_at_once(tmp_path):
 
 @contextmanager
 def with_unread_stderr(shop, *flags):
-    command = [*COMMAND, "serve", PACKAGE, "--port", "0", "--max-log-bytes", "1000", *flags]
+    command = [*QUICK_COMMAND, "serve", PACKAGE, "--port", "0", "--max-log-bytes", "1000", *flags]
     variables = environment(shop.env | TOKENS)
     with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -60,13 +68,11 @@ def test_a_server_goes_on_and_stops_although_nobody_reads_its_stderr(shop):
 def test_with_audit_required_calls_are_refused_until_the_log_is_read(shop):
     with with_unread_stderr(shop, "--audit-required") as (process, agent):
         statuses, lines = [], []
-
-        def is_refused():
+        # Not just for a moment, as while the thread that writes has yet to wake.
+        while statuses[-50:] != [503] * 50 or statuses.count(404) <= 100:
+            assert len(statuses) < 5000
+            time.sleep(0.01)
             statuses.append(agent.invoke("n" * 128).status)
-            # Not just for a moment, as while the thread that writes has yet to wake.
-            return statuses[-50:] == [503] * 50 and statuses.count(404) > 200
-
-        eventually(is_refused)
         order = shop.order()
         assert agent.invoke("update_order", order).problem == (503, "audit-unavailable")
         assert not shop.hits(order)

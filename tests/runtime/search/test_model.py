@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.needs import require
-from tests.support.serving import COMMAND, Server, environment, eventually
+from tests.support.serving import QUICK_COMMAND, Server, environment, eventually
 from tests.support.shop import PACKAGE
 from toolnexus_runtime import extras, http_tool
 from toolnexus_runtime.catalog import CatalogOptions
@@ -96,7 +96,7 @@ assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 def test_a_server_that_cannot_have_the_model_says_so_and_does_not_start(tmp_path):
     done = subprocess.run(
-        [*COMMAND, "serve", PACKAGE, "--stdio", "--search", "--semantic"],
+        [*QUICK_COMMAND, "serve", PACKAGE, "--stdio", "--search", "--semantic"],
         env=environment({"HF_HUB_OFFLINE": 1, "HF_HUB_CACHE": tmp_path}),
         stdin=subprocess.DEVNULL,
         capture_output=True,

@@ -1,5 +1,4 @@
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 
 from tests.support.apps import CALLERS, running
-from tests.support.serving import AGENT, LEGACY, MODERN, Caller, environment
+from tests.support.serving import AGENT, LEGACY, MODERN, QUICK_PYTHON, Caller, environment
 from tests.support.shop import error_kind, park_over_rest
 from tests.support.shop_tools import registry
 from tests.support.upstream import Reply
@@ -127,7 +126,7 @@ def test_a_tool_cannot_take_the_name_of_the_servers_own():
 
 
 def run_sample(*arguments):
-    command = [sys.executable, SAMPLE, *arguments]
+    command = [*QUICK_PYTHON, SAMPLE, *arguments]
     return subprocess.run(command, env=environment(), capture_output=True, text=True, check=False)
 
 

@@ -5,7 +5,7 @@ from subprocess import PIPE, Popen
 import pytest
 
 from tests.released.yard import FIRST
-from tests.support.serving import QUICK_COMMAND
+from tests.support.serving import QUICK_PYTHON
 from toolnexus_runtime.storage.migrations import migrations
 
 # A second run of these would fail, and so would a run after half of one.
@@ -35,7 +35,7 @@ def released(database):
 
 def open_together(database, count, how="live"):
     """The exit codes of processes that open the store at the same moment."""
-    command = [*QUICK_COMMAND, "-c", PROGRAM, database.location, how, *STEP]
+    command = [*QUICK_PYTHON, "-c", PROGRAM, database.location, how, *STEP]
     with ExitStack() as stack:
         processes = [
             stack.enter_context(Popen(command, stdin=PIPE, stdout=PIPE)) for _ in range(count)

@@ -1,6 +1,5 @@
 """Resume a saved run in a process of its own: DRIVER FOLDER, with the rest as JSON on stdin."""
 
-import gc
 import json
 import sys
 from pkgutil import resolve_name
@@ -8,8 +7,6 @@ from pkgutil import resolve_name
 from tests.support.frameworks.script import registry
 from toolnexus_runtime import Gateway
 
-gc.disable()  # Importing a framework is most of the work, and makes little garbage.
 store, turns, saved, decide = json.load(sys.stdin)
 driver = resolve_name(sys.argv[1])(Gateway(registry, approvals=store), turns, sys.argv[2])
 print(json.dumps(driver.resume(saved, decide).told))
-gc.freeze()

@@ -9,13 +9,14 @@ from tests.support.shop_tools import declare
 from toolnexus_runtime import Registry
 
 # Whatever the developer's shell says, no framework may report to anyone.
-os.environ |= {
+NO_REPORTING = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "LANGSMITH_TRACING": "false",
     "LANGSMITH_TRACING_V2": "false",
     "LANGCHAIN_TRACING_V2": "false",
     "PYDANTIC_AI_NO_BANNER": "1",
 }
+os.environ |= NO_REPORTING
 
 RESUME = "resume"
 

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from tests.support.declaring import declare
 from tests.support.issuer import CLIENT_SECRET, GRANT, PASSWORD, Issuer, answer
-from tests.support.serving import QUICK_COMMAND, environment
+from tests.support.serving import QUICK_PYTHON, environment
 from tests.support.upstream import Reply
 from toolnexus_runtime import ApiKey, Basic, Bearer, OAuth2, ToolContext
 from toolnexus_runtime.http.auth import passwords
@@ -249,7 +249,7 @@ def test_single_use_refresh_tokens_outlast_several_processes_and_a_restart(issue
     issuer.refresh["the-first-refresh-token"], issuer.lifetime = "ada", 0
     given = {"API_REFRESH_TOKEN": "the-first-refresh-token"}
     given = environment(given | {"TOOLNEXUS_TOKEN_STORE": database.location})
-    command = [*QUICK_COMMAND, "-c", CALLS, issuer.url + "/api/me"]
+    command = [*QUICK_PYTHON, "-c", CALLS, issuer.url + "/api/me"]
     for count in (3, 1):
         processes = [subprocess.Popen(command, env=given) for _ in range(count)]
         assert [process.wait() for process in processes] == [0] * count

@@ -34,7 +34,7 @@ def chromium():
 
 
 # Not for the session: while Playwright is open, no other test can run an event loop.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(chromium):
     with sync_playwright() as playwright:
         flags = ["--no-proxy-server", "--disable-gpu"]

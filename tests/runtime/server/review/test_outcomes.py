@@ -16,6 +16,7 @@ from tests.support.review_page import (
     show_tab,
     sign_in,
     token_of,
+    type_over,
     visit,
 )
 from tests.support.serving import Caller
@@ -129,11 +130,8 @@ def test_long_text_is_readable_on_a_phone_and_an_edit_inside_it_is_shown(page, s
     area = page.get_by_label("Edited arguments")
     assert "letter.</p>\n<p" in area.input_value()
     assert area.evaluate("area => area.scrollWidth <= area.clientWidth")
-    area.fill(
-        area.input_value()
-        .replace(" 700 of the letter", " 700 of the memo")
-        .replace("h 90 ", "h XC ")
-    )
+    type_over(page, " 700 of the letter", " 700 of the memo")
+    type_over(page, "h 90 ", "h XC ")
     preview(page)
     expect(page.locator(".changes del")).to_have_text(["90", "letter"])
     expect(page.locator(".changes ins")).to_have_text(["XC", "memo"])

@@ -12,6 +12,7 @@ from tests.support.serving import (
     COMMAND,
     MODERN,
     PATIENCE_SECONDS,
+    QUICK_COMMAND,
     REVIEWER,
     TOKENS,
     Caller,
@@ -121,7 +122,7 @@ def test_a_thread_that_never_ends_does_not_keep_the_server_alive(tmp_path):
 def test_over_stdio_too_the_caller_is_told(shop):
     order = shop.order(held=True)
     body, _ = mcp_request("tools/call", {"name": "update_order", "arguments": order}, MODERN)
-    command = [*COMMAND, "serve", PACKAGE, "--stdio", *GRACE]
+    command = [*QUICK_COMMAND, "serve", PACKAGE, "--stdio", *GRACE]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, env=environment(shop.env), text=True, **pipes) as process:
         print(json.dumps(body), file=process.stdin, flush=True)
