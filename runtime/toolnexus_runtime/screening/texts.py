@@ -78,7 +78,8 @@ def _cases(*words: str) -> str:
 
 
 # Rust's engine looks for a few dozen literals at once, at many times the speed of Python's. These
-# only rule out: whatever `spans_in` or a field's name would find, one of them matches.
+# only rule out: whatever `spans_in` or a field's name would find, one of them matches, which a
+# test checks name by name. Another order of the stems can halve the speed, so measure a change.
 _STEMS = "|".join(
     (
         _cases("auth", "earer", "ecret", "hrase", "jwt", "key", "nemonic", "oken", "ommunity"),
@@ -122,9 +123,13 @@ def may_hold_secret(text: str) -> bool:
         or _VALUES.isinstance_python(text)
         or _MORE_NAMES.isinstance_python(text)
         or ("@" in text and _LOGINS.isinstance_python(text))
-        # A lone surrogate makes every match fail.
-        or not (text.isascii() or _ANY_TEXT.isinstance_python(text))
+        or _defeats_matchers(text)
     )
+
+
+def _defeats_matchers(text: str) -> bool:
+    """Whether the text has a lone surrogate, which makes every match by Rust's engine fail."""
+    return not (text.isascii() or _ANY_TEXT.isinstance_python(text))
 
 
 def _without_harmless(text: str) -> str:
@@ -137,9 +142,9 @@ def _without_harmless(text: str) -> str:
 
 def spans_in(text: str) -> Iterator[Span]:
     """Where the text has secrets. The spans come in no order, and may overlap."""
-    for pattern in _SURE:
+    for pattern in _SURE if _VALUES.isinstance_python(text) or _defeats_matchers(text) else ():
         yield from (found.span(1) for found in pattern.finditer(text))
-    for found in _LOGIN.finditer(text):
+    for found in _LOGIN.finditer(text) if "@" in text else ():
         if found[2] and not is_placeholder(found[2]) and found[2] != "x-oauth-basic":
             yield found.span(2)
         elif looks_random(found[1]) and "sentry" not in text[found.end() : found.end() + 60]:
