@@ -1,6 +1,7 @@
 """The gateway with its store and options: all that a server is, apart from its transport."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,8 +21,8 @@ from .changes.comparing import Comparer
 from .changes.layer import RecordChanges
 from .changes.merge import MergeRecord
 from .changes.store import ChangeStore
-from .changes.targets import Targets
 from .changes.undo import UndoService, undo_tool
+from .errors import Refusal
 from .extras import require_extra
 from .gateway.access import Access
 from .gateway.audit import audit, to_stderr
@@ -61,6 +62,8 @@ if TYPE_CHECKING:
     from .scripts.service import ScriptService
 
 _SWEEP_SECONDS = 600
+# How often it looks for what was done in a terminal, to write the audit lines.
+_DECISIONS_SECONDS, _REVEALS_SECONDS = 1, 2
 
 
 class Service:
@@ -95,7 +98,7 @@ class Service:
         given_keys()  # Raises for a key that is too short.
         self.store = open_store(options.get("approvals") or program_store(tools))
         key_store = open_store(options.get("idempotency") or self.store)
-        self.claims = claims = Claims(self.limits.lease_seconds)
+        claims = Claims(self.limits.lease_seconds)
         logins = set_up_logins(
             tools,
             self.store,
@@ -119,39 +122,34 @@ class Service:
             max_response_bytes=self.limits.max_response_bytes,
             transport=options.get("transport"),
         )
-        self.core = core = Core(access, self.store, self.limits)
-        self.required_audit = required_audit = audit(
-            core.events, options.get("audit", to_stderr), options.get("audit_required", False)
-        )
-        records = ApprovalStore(
-            self.store, self.limits, access, core.events if runs_calls else None
-        )
+        self.core = core = Core(access, self.store, self.limits, claims)
+        audit(core.events, options.get("audit", to_stderr), options.get("audit_required", False))
+        records = ApprovalStore(core, is_servers=runs_calls)
         is_recording = options.get("record_changes", True)
         self.changes = changes = ChangeStore(self.store, self.limits) if is_recording else None
-        self._compare = Comparer(Targets(core), can_undo=is_recording)
-        uses_tokens = bool(logins or options.get("credentials"))
-        self._scripts = self._script_service(builtins.get(RUN_SCRIPT), records, uses_tokens)
+        compare = Comparer(core, can_undo=is_recording)
+        self._scripts: ScriptService | None = None
+        if script := builtins.get(RUN_SCRIPT):
+            from .scripts import service
+
+            uses_tokens = access.has_hook
+            self._scripts = service.ScriptService(
+                script, core, records, compare, uses_tokens=uses_tokens
+            )
         undo = None
         if changes and UNDO_CHANGE in builtins:
-            undo = UndoService(builtins[UNDO_CHANGE], core, records, claims, changes)
+            undo = UndoService(builtins[UNDO_CHANGE], core, records, changes)
         self.approvals = approvals = ApprovalService(
             core,
             records,
-            claims,
             lookup=lookup,
-            compare=self._compare,
+            compare=compare,
             on_operation_end=changes.settle if changes else None,
             scripts=[one for one in (self._scripts, undo) if one],
             logins=logins,
-            required_audit=required_audit,
         )
-        keys = IdempotencyKeys(key_store, claims, self.limits, approvals)
-        self.presenter = Presenter(
-            self.catalog_options.max_result_chars,
-            core.results if READ_RESULT in builtins else None,
-            unused(READ_RESULT, tools),
-            self.limits.select_seconds,
-        )
+        keys = IdempotencyKeys(core, key_store, approvals)
+        self.presenter = Presenter(core)
         counted = {self.store, key_store} if options.get("metrics") else None
         self.telemetry = Telemetry(core, options.get("transport"), counted)
         handlers: dict[str, Handler] = {
@@ -174,18 +172,16 @@ class Service:
         if self.login:
             handlers[API_LOGIN] = self.login.answer
             self._sweeps += [self.login.accounts.vault.sweep, self.login.flow.steps.sweep]
+        pause = partial(pause_for_operation, approvals)
         self.invoke = build_chain(
             core,
-            required_audit=required_audit,
             idempotency=keys,
             logins=logins,
             on_operation_end=changes.settle if changes else None,
             merge=MergeRecord(core),
             changes=RecordChanges(core, changes, unused(UNDO_CHANGE, tools)),
-            approval=AskForApproval(approvals, self.limits),
-            pause_for_operation=partial(pause_for_operation, approvals, self.limits)
-            if RESUME_APPROVAL in builtins
-            else None,
+            approval=AskForApproval(approvals),
+            pause_for_operation=pause if RESUME_APPROVAL in builtins else None,
             builtins={tool.name: handlers[usual] for usual, tool in builtins.items()},
             telemetry=self.telemetry.layer,
             gives_handles=True,
@@ -203,12 +199,14 @@ class Service:
         if self.catalog_options.search:
             self.catalog(LOCAL_CALLER).start()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._keep_sweeping())
+            sweep_seconds = max(1, min(_SWEEP_SECONDS, self.limits.retention_seconds))
+            tasks.create_task(self._repeat(sweep_seconds, *self._sweeps))
+            tasks.create_task(self._repeat(_REVEALS_SECONDS, TerminalReveals(self.core).audit))
             if self.runs_calls:
                 tasks.create_task(self.approvals.follower.run(self.invoke))
             if self.stores:
-                tasks.create_task(self.approvals.records.audit_terminal_decisions())
-            tasks.create_task(TerminalReveals(self.core).keep_auditing())
+                decisions = self.approvals.records.audit_terminal_decisions
+                tasks.create_task(self._repeat(_DECISIONS_SECONDS, decisions))
             if self._notifier:
                 tasks.create_task(self._notifier.run())
             if self.telemetry.metrics:
@@ -224,7 +222,7 @@ class Service:
             await self._notifier.stop()
         with suppress(TimeoutError):
             async with asyncio.timeout(self.limits.grace_seconds):
-                await self.claims.drain()
+                await self.core.claims.drain()
         if self._scripts:
             await self._scripts.close()
         for store in {self.store, *self.stores}:
@@ -233,13 +231,13 @@ class Service:
         # A worker process runs no exit hook.
         stderr_log().flush()
 
-    async def _keep_sweeping(self) -> None:
+    async def _repeat(self, seconds: float, *jobs: Callable[[], Awaitable[None]]) -> None:
         while True:
-            with suppress(StoreUnavailable):
+            with suppress(Refusal):
                 # A server that has stored nothing yet should leave no file behind.
-                for sweep in self._sweeps if self.store.exists() else ():
-                    await sweep()
-            await asyncio.sleep(max(1, min(_SWEEP_SECONDS, self.limits.retention_seconds)))
+                for job in jobs if self.store.exists() else ():
+                    await job()
+            await asyncio.sleep(seconds)
 
     def _notifier_for(self, options: ServerOptions, has_page: bool) -> Notifier | None:
         if not (given := options.get("notify")):
@@ -253,7 +251,7 @@ class Service:
         queue.addresses = read_addresses(
             given, options.get("notify_secret"), options.get("transport")
         )
-        notifier = Notifier(queue, self.claims, lambda: self.public_url)
+        notifier = Notifier(queue, self.core.claims, lambda: self.public_url)
         self.core.events.listen(Step.PARKED, notifier.wake)
         return notifier
 
@@ -279,17 +277,6 @@ class Service:
         if self.login:
             found[API_LOGIN] = self.login.tool
         return found
-
-    def _script_service(
-        self, tool: Tool | None, records: ApprovalStore, uses_tokens: bool
-    ) -> "ScriptService | None":
-        if tool is None:
-            return None
-        from .scripts.service import ScriptService
-
-        return ScriptService(
-            tool, self.core, records, self.claims, self._compare, uses_tokens=uses_tokens
-        )
 
     def _check_stores(self) -> list[str]:
         """Why any store cannot be reached. It may come back, and other tools work meanwhile."""

@@ -20,7 +20,6 @@ from toolnexus_runtime.approvals.store import ApprovalStore
 from toolnexus_runtime.approvals.summaries import Summary
 from toolnexus_runtime.approvals.views import approval_view, chunks
 from toolnexus_runtime.changes.comparing import Comparer
-from toolnexus_runtime.changes.targets import Targets
 from toolnexus_runtime.errors import Refusal
 from toolnexus_runtime.gateway.access import Access
 from toolnexus_runtime.gateway.audit import audit, to_stderr
@@ -28,7 +27,6 @@ from toolnexus_runtime.gateway.core import Core
 from toolnexus_runtime.gateway.limits import Limits
 from toolnexus_runtime.gateway.principal import APPROVER_SCOPE, Principal
 from toolnexus_runtime.storage import open_store
-from toolnexus_runtime.storage.claims import Claims
 from toolnexus_runtime.tools.tool import Arguments
 
 from ..terminal import printable
@@ -140,14 +138,8 @@ class _Reviewing:
 
     def __init__(self, core: Core) -> None:
         audit(core.events, to_stderr)
-        records = ApprovalStore(core.store, _AS_KEPT, core.access, None)
-        self._core = core
-        self._service = ApprovalService(
-            core,
-            records,
-            Claims(_AS_KEPT.lease_seconds),
-            compare=Comparer(Targets(core), can_undo=True),
-        )
+        self._core, records = core, ApprovalStore(core, is_servers=False)
+        self._service = ApprovalService(core, records, compare=Comparer(core, can_undo=True))
         self._user = Principal(TERMINAL + user_name(), {APPROVER_SCOPE})
         self.inbox = self._service.inbox(self._user)
 

@@ -19,7 +19,6 @@ from ..gateway.core import Core
 from ..gateway.operations import Ended, Lost, OnEnd, Operation, final_result, poll
 from ..gateway.principal import Principal
 from ..gateway.progress import LISTENER
-from ..storage.claims import Claims
 from ..tools.builtin_names import RUN_SCRIPT, unused
 from .record import Approval
 from .store import ApprovalStore
@@ -48,15 +47,14 @@ class Follower:
         self,
         core: Core,
         records: ApprovalStore,
-        claims: Claims,
         watcher: Watcher,
-        lookup: CallerLookup | None,
+        lookup: CallerLookup,
         continue_script: ContinueScript,
         on_end: OnEnd | None,
     ) -> None:
         self._on_end = on_end
         self._runs_scripts = unused(RUN_SCRIPT, core.tools) in core.access.builtins
-        self._core, self._records, self._claims = core, records, claims
+        self._core, self._records = core, records
         self._watcher, self._lookup, self._continue_script = watcher, lookup, continue_script
         self._waits = WaitStore(records)
         self._waiters: Counter[str] = Counter()
@@ -105,7 +103,8 @@ class Follower:
         """Start a step, or return the one under way. It ends even if its caller leaves."""
         step = self._steps.get(approval_id)
         if step is None or step.done():
-            step = self._steps[approval_id] = self._claims.start(self._step(approval_id, visit))
+            step = self._core.claims.start(self._step(approval_id, visit))
+            self._steps[approval_id] = step
         return step
 
     async def _step(self, approval_id: str, visit: _Visit) -> float | None:
@@ -186,9 +185,7 @@ class Follower:
         return await self._waits.move(alarm, time.time() + lease)
 
     async def _caller(self, alarm: Alarm, visit: _Visit) -> Principal | None:
-        if visit.waiter:
-            return visit.waiter.principal
-        return await self._lookup(alarm.caller) if self._lookup else alarm.caller
+        return visit.waiter.principal if visit.waiter else await self._lookup(alarm.caller)
 
     def _skip(self, approval_id: str) -> float:
         self._skipped[approval_id] = time.time() + _SKIP_SECONDS

@@ -1,37 +1,28 @@
 """Idempotency keys: a request that is sent again gets its first answer, and runs once."""
 
 import hashlib
-import json
 import time
 from collections.abc import Awaitable
 from functools import partial
 from typing import Any
 
-from ..capacity import slices
 from ..capacity.offload import offload, work_on
 from ..errors import Refusal
 from ..gateway.call import Call, Handler
-from ..gateway.limits import Limits
+from ..gateway.core import Core
 from ..gateway.outcome import Done, Outcome, Pause
 from ..results.serialise import outcome_from_json, outcome_to_json
-from ..storage.claims import Claims
 from ..storage.lease import Lease
 from ..storage.store import Store
 from ..storage.sweeping import sweep
+from ..tools.tool import sorted_json
 from .resume_tool import RESUME_TOOL
 from .service import ApprovalService
 
-_sorted = json.JSONEncoder(sort_keys=True).encode
-
 
 class IdempotencyKeys:
-    def __init__(
-        self, store: Store, claims: Claims, limits: Limits, approvals: ApprovalService
-    ) -> None:
-        self._store = store
-        self._claims = claims
-        self._limits = limits
-        self._approvals = approvals
+    def __init__(self, core: Core, store: Store, approvals: ApprovalService) -> None:
+        self._core, self._store, self._approvals = core, store, approvals
 
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         # An approval runs only once by itself.
@@ -42,7 +33,7 @@ class IdempotencyKeys:
     async def _once(self, call: Call, next: Handler) -> Outcome:
         assert call.slot is not None
         key = await offload(work_on(call.arguments), _Key, self._store, call, self._oldest())
-        if outcome := await self._claims.once(key, partial(next, call), call.slot):
+        if outcome := await self._core.claims.once(key, partial(next, call), call.slot):
             return outcome
         stored = await key.first_answer()
         if "approval_id" in stored:
@@ -54,7 +45,7 @@ class IdempotencyKeys:
         await sweep(self._store, "toolnexus_keys", self._oldest())
 
     def _oldest(self) -> float:
-        return time.time() - self._limits.retention_seconds
+        return time.time() - self._core.limits.retention_seconds
 
 
 class _Key(Lease):
@@ -107,4 +98,4 @@ class _Key(Lease):
 
 
 def _digest(*facts: object) -> str:
-    return hashlib.sha256(slices.dumps(facts, _sorted, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(sorted_json(facts).encode()).hexdigest()

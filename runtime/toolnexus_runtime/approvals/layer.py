@@ -1,30 +1,25 @@
 """Pause a call that needs approval or starts an operation, or continue the approval it names."""
 
-import json
 import time
 from collections.abc import Awaitable
 
-from ..capacity import slices
 from ..capacity.offload import WORK_FOR_ARGUMENTS, offload, work_on
 from ..errors import Refusal
 from ..gateway.call import Call, Handler
 from ..gateway.layers.approval import needs_approval, refuse_unapproved
-from ..gateway.limits import Limits
 from ..gateway.operations import Operation
 from ..gateway.outcome import Outcome, Pause
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
+from ..tools.tool import sorted_json
 from .parking import has_fingerprint, park, park_waiting, propose
 from .record import OPEN_STATUSES, Approval, Wait
 from .service import ApprovalService
 
-_sorted = json.JSONEncoder(sort_keys=True).encode
-
 
 class AskForApproval:
-    def __init__(self, approvals: ApprovalService, limits: Limits) -> None:
+    def __init__(self, approvals: ApprovalService) -> None:
         self._approvals = approvals
-        self._limits = limits
 
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         if call.verdict.action == "allow" and not call.resumes and call.origin.kind != "trial":
@@ -47,7 +42,7 @@ class AskForApproval:
             return await refuse_unapproved(call, next)
         asked = await propose(call.target, call.arguments, call.context or ToolContext())
         asked.comparison = await self._approvals.compare(call, None)
-        return await park(self._approvals.records, self._limits, call, asked)
+        return await park(self._approvals.records, call, asked)
 
     async def _continued(self, call: Call) -> Approval | None:
         """The approval that the call names, if it is for this very call."""
@@ -64,18 +59,12 @@ class AskForApproval:
 
 
 async def pause_for_operation(
-    approvals: ApprovalService,
-    limits: Limits,
-    call: Call,
-    operation: Operation,
-    result: ToolResult,
-    delay: float,
+    approvals: ApprovalService, call: Call, operation: Operation, result: ToolResult, delay: float
 ) -> Outcome | None:
     """Store the operation that a call has started. Return None if that is not possible."""
     try:
         outcome = await park_waiting(
             approvals.records,
-            limits,
             call,
             Wait(operation=operation),
             time.time() + delay,
@@ -85,9 +74,8 @@ async def pause_for_operation(
         )
     except Refusal:
         return None
-    return await approvals.wait_for(
-        call, outcome, call.wait_seconds * (call.origin.kind == "caller")
-    )
+    seconds = call.wait_seconds if call.origin.kind == "caller" else 0
+    return await approvals.wait_for(call, outcome, seconds)
 
 
 def _is_same(call: Call, earlier: Approval) -> bool:
@@ -96,8 +84,4 @@ def _is_same(call: Call, earlier: Approval) -> bool:
         is_same = has_fingerprint(call.target, call.arguments, context, fingerprint)
         return is_same and earlier.status != "expired"
     # It has had its one run or its refusal, which a change to the tool must not reopen.
-    before, now = (
-        slices.dumps(one, _sorted, sort_keys=True)
-        for one in (earlier.asked.arguments, call.arguments)
-    )
-    return before == now
+    return sorted_json(earlier.asked.arguments) == sorted_json(call.arguments)

@@ -13,7 +13,6 @@ from ..errors import CallError, Refusal
 from ..gateway.call import Call
 from ..gateway.comparison import Comparison
 from ..gateway.events import Step
-from ..gateway.limits import Limits
 from ..gateway.outcome import Outcome
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
@@ -31,14 +30,13 @@ _finite = json.JSONEncoder(allow_nan=False).encode
 
 async def park(
     records: ApprovalStore,
-    limits: Limits,
     call: Call,
     asked: Proposal,
     script: PausedScript | None = None,
 ) -> Outcome:
-    approval = _new_record(limits, call, asked, script)
+    approval = _new_record(records, call, asked, script)
     if not await records.add(approval):
-        message = f"{limits.max_pending} of your calls await approval (max_pending)."
+        message = f"{records.limits.max_pending} of your calls await approval (max_pending)."
         raise Refusal("too-many-pending", message, tool=call.tool)
     call.activity.facts["approval_id"] = approval.id
     call.activity.emit(Step.PARKED)
@@ -47,7 +45,6 @@ async def park(
 
 async def park_waiting(
     records: ApprovalStore,
-    limits: Limits,
     call: Call,
     wait: Wait,
     wake_at: float,
@@ -65,17 +62,17 @@ async def park_waiting(
         "status": "waiting" if script else "accepted",
         "outcome": None if script else "accepted",
         # A script that is due has as long to find a server as an approval has to find its caller.
-        "deadline": wake_at + limits.approval_seconds if script else time.time(),
+        "deadline": wake_at + records.limits.approval_seconds if script else time.time(),
         "wait": wait,
         "result": result,
     }
     if not wait.until:
-        changes["deadline"] += limits.max_wait_seconds
+        changes["deadline"] += records.limits.max_wait_seconds
     if running_id is None:
-        new = _new_record(limits, call, await asked(), script)
+        new = _new_record(records, call, await asked(), script)
         waiting = replace(new, ran_at=new.created_at, rule=None, charges=(), **changes)
         if not await records.add(waiting, wake_at):
-            message = f"{limits.max_pending} of your calls are waiting (max_pending)."
+            message = f"{records.limits.max_pending} of your calls are waiting (max_pending)."
             raise Refusal("too-many-pending", message, tool=call.tool)
         return outcome_of(waiting)
     if running := await records.get(running_id, with_result=False):
@@ -89,7 +86,7 @@ async def park_waiting(
 
 
 def _new_record(
-    limits: Limits, call: Call, asked: Proposal, script: PausedScript | None
+    records: ApprovalStore, call: Call, asked: Proposal, script: PausedScript | None
 ) -> Approval:
     now = time.time()
     return Approval(
@@ -111,7 +108,7 @@ def _new_record(
         caller_reason=call.reason,
         traceparent=call.activity.traceparent,
         created_at=now,
-        deadline=now + limits.approval_seconds,
+        deadline=now + records.limits.approval_seconds,
     )
 
 

@@ -3,12 +3,12 @@
 import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 from msgspec import Raw
 
 from ..capacity import slices
-from ..gateway.call import Charge
+from ..gateway.call import Call, Charge
 from ..gateway.comparison import Comparison
 from ..gateway.operations import Operation
 from ..gateway.policy import ALWAYS
@@ -116,6 +116,11 @@ class PendingScriptCall:
     charges: tuple[Charge, ...]
     max_pages: int | None = None
     select: str | None = None
+
+    @classmethod
+    def of(cls, call: Call, number: int, digest: str, proposal: Proposal) -> Self:
+        asked = call.verdict.rule, call.verdict.message, call.verdict.charges
+        return cls(number, digest, call.tool, proposal, *asked, call.max_pages, call.select)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,30 +5,22 @@ from ..gateway.call import DEFAULT_WAIT_SECONDS, Call, Origin
 from ..gateway.outcome import Outcome
 from ..gateway.principal import Principal
 from ..tools.builtin_names import RESUME_APPROVAL
-from ..tools.tool import Effects
+from ..tools.tool import closed_object
 from .service import LONGEST_WAIT_SECONDS, ApprovalService
 
+_WAIT = f"Default {DEFAULT_WAIT_SECONDS}, at most {LONGEST_WAIT_SECONDS}."
 RESUME_TOOL = BuiltinTool(
-    name=RESUME_APPROVAL,
-    description=(
-        "Continue a call that answered `approval required: <id>`, `accepted: <id>` or "
-        "`waiting: <id>`. Waits for the decision or the work, and returns the result. Safe to repeat."
+    RESUME_APPROVAL,
+    "Continue a call that answered `approval required: <id>`, `accepted: <id>` or "
+    "`waiting: <id>`. Waits for the decision or the work, and returns the result. Safe to repeat.",
+    closed_object(
+        "approval_id",
+        approval_id={"type": "string"},
+        reason={"type": "string", "description": "Why you want the call, for the reviewer."},
+        wait_seconds={"type": "number", "minimum": 0, "description": _WAIT},
     ),
-    input_schema={
-        "type": "object",
-        "properties": {
-            "approval_id": {"type": "string"},
-            "reason": {"type": "string", "description": "Why you want the call, for the reviewer."},
-            "wait_seconds": {
-                "type": "number",
-                "minimum": 0,
-                "description": f"Default {DEFAULT_WAIT_SECONDS}, at most {LONGEST_WAIT_SECONDS}.",
-            },
-        },
-        "required": ["approval_id"],
-        "additionalProperties": False,
-    },
-    effects=Effects(destructive=True, idempotent=True),
+    destructive=True,
+    idempotent=True,
 )
 
 

@@ -12,7 +12,6 @@ from ..gateway.call import Call, Handler, Origin
 from ..gateway.core import Core
 from ..gateway.outcome import Outcome, Pause
 from ..gateway.principal import Principal
-from ..storage.claims import Claims
 from ..tools.tool import Arguments, Tool
 from .parking import Compare, is_unchanged, propose
 from .record import Approval, Decision, Edit
@@ -42,15 +41,9 @@ class Scripts(Protocol):
 
 class ApprovedRuns:
     def __init__(
-        self,
-        core: Core,
-        records: ApprovalStore,
-        claims: Claims,
-        scripts: Sequence[Scripts],
-        compare: Compare,
+        self, core: Core, records: ApprovalStore, scripts: Sequence[Scripts], compare: Compare
     ) -> None:
-        self._core, self._records, self._claims = core, records, claims
-        self._scripts, self._compare = scripts, compare
+        self._core, self._records, self._scripts, self._compare = core, records, scripts, compare
 
     async def run(
         self, approval: Approval, decision: Decision | None, run: Call
@@ -67,7 +60,7 @@ class ApprovedRuns:
             return outcome_of(replace(claim.running, result=outcome.result))
 
         assert run.slot is not None
-        return await self._claims.once(claim, execute, run.slot)
+        return await self._core.claims.once(claim, execute, run.slot)
 
     async def continue_script(
         self, approval: Approval, caller: Principal, invoke: Handler, waiter: Call | None

@@ -17,7 +17,6 @@ from typing import Protocol
 
 from ..capacity.offload import WORK_FOR_ARGUMENTS, offload
 from ..errors import NOT_RUN, Refusal
-from ..gateway.audit import RequiredAudit
 from ..gateway.call import Call, Handler
 from ..gateway.core import Core
 from ..gateway.events import Activity
@@ -25,7 +24,6 @@ from ..gateway.operations import OnEnd
 from ..gateway.outcome import Done, Outcome, Pause
 from ..gateway.principal import APPROVER_SCOPE, Principal
 from ..gateway.progress import report_progress
-from ..storage.claims import Claims
 from ..tools.tool import Arguments, Tool
 from .edits import edit_lines
 from .follower import CallerLookup, Follower
@@ -65,29 +63,20 @@ class ApprovalService:
         self,
         core: Core,
         records: ApprovalStore,
-        claims: Claims,
         *,
         compare: Compare,
         lookup: CallerLookup | None = None,
         scripts: Sequence[Scripts] = (),
         on_operation_end: OnEnd | None = None,
         logins: Logins | None = None,
-        required_audit: RequiredAudit | None = None,
     ) -> None:
-        self._core, self._lookup = core, lookup
-        self._scripts, self._logins, self._required_audit = scripts, logins, required_audit
+        self._core, self._lookup, self._scripts, self._logins = core, lookup, scripts, logins
         self.records = records
         self.compare = compare
-        self._runs = ApprovedRuns(core, records, claims, scripts, compare)
+        self._runs = ApprovedRuns(core, records, scripts, compare)
         self.watcher = Watcher(records)
         self.follower = Follower(
-            core,
-            records,
-            claims,
-            self.watcher,
-            lookup,
-            self._runs.continue_script,
-            on_operation_end,
+            core, records, self.watcher, self.today, self._runs.continue_script, on_operation_end
         )
 
     def is_script_tool(self, tool: Tool) -> bool:
@@ -202,8 +191,7 @@ class ApprovalService:
         decision = Decision(approved, reviewer.name, time.time(), reason)
         facts = {"event": "decision", "reviewer": reviewer.name}
         with Activity(self._core.events, facts) as activity:
-            if self._required_audit is not None:
-                self._required_audit.check()
+            activity.require_record()
             approval = await self._undecided(reviewer, approval_id)
             activity.asked_in = approval.traceparent
             activity.facts.update(
@@ -286,19 +274,16 @@ class ApprovalService:
             await self._runs.check(run)
         if run is not None and (approval.decision or approval.wait):
             run.invoke = call.invoke
-            if isinstance(
-                ran := await self._runs.run(approval, approval.decision, run), Done | Pause
-            ):
-                if isinstance(ran, Pause):
-                    ran.has_just_run = ran.goes_on_by_itself
-                return ran
-            return await self.resume(call, ran or approval.id)
-        if approval.result is None and approval.status in (
-            "denied",
-            "cancelled",
-            "expired",
-            "unknown",
-        ):
+            ran = await self._runs.run(approval, approval.decision, run)
+            if isinstance(ran, Pause):
+                ran.has_just_run = ran.goes_on_by_itself
+            return (
+                ran
+                if isinstance(ran, Done | Pause)
+                else await self.resume(call, ran or approval.id)
+            )
+        is_over = approval.status in ("denied", "cancelled", "expired", "unknown")
+        if is_over and approval.result is None:
             raise final_refusal(approval)
         return outcome_of(approval, cached=approval.result is not None)
 

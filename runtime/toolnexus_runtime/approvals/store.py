@@ -1,24 +1,20 @@
 """Approvals in a store. Each change of status is one conditional statement, so only one wins."""
 
-import asyncio
 import json
 import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from ..capacity.memory import RESERVATION
 from ..capacity.offload import offload
-from ..errors import Refusal
-from ..gateway.access import Access
-from ..gateway.events import Activity, Events
-from ..gateway.limits import Limits
+from ..gateway.core import Core
+from ..gateway.events import Activity
 from ..gateway.outcome import Outcome, Pause
 from ..results.serialise import result_to_json
 from ..storage.lease import Lease
-from ..storage.store import Store, Transaction
+from ..storage.store import Transaction
 from ..storage.sweeping import sweep
 from ..text import clipped, timestamp
 from ..tools.result import ToolResult
@@ -46,29 +42,23 @@ from .upgrade import upgraded
 
 ID = re.compile(r"apr_[0-9a-f]{24}")
 
-_AUDIT_POLL_SECONDS = 1
 _SET_STATE = """UPDATE toolnexus_approvals SET status = ?, deadline = ?, decision = ?, ran_at = ?
     WHERE id = ? AND status = ?"""
 _SET_WAIT = "UPDATE toolnexus_approvals SET ran_at = ?, result = ?, wake_at = ? WHERE id = ?"
 
 
 class ApprovalStore:
-    """Reads and writes approvals in the store.
+    """Reads and writes approvals. A server's also audits the decisions made in a terminal."""
 
-    `events` are those of a server, which also audits the decisions made in a terminal.
-    """
-
-    def __init__(self, store: Store, limits: Limits, access: Access, events: Events | None) -> None:
-        self.store = store
-        self.notices = NoticeQueue(store)
-        self._limits = limits
-        self._access = access
-        self._events = events
+    def __init__(self, core: Core, *, is_servers: bool) -> None:
+        self.store, self.limits = core.store, core.limits
+        self.notices = NoticeQueue(core.store)
+        self._core, self._is_servers = core, is_servers
 
     @property
     def oldest(self) -> float:
         """A record whose deadline is not after this has outlived its retention."""
-        return time.time() - self._limits.retention_seconds
+        return time.time() - self.limits.retention_seconds
 
     async def add(self, approval: Approval, wake_at: float | None = None) -> bool:
         """Store it with its notices, unless its caller has as many of its status as are allowed."""
@@ -82,7 +72,7 @@ class ApprovalStore:
                 SELECT ?, ?, ?, ?, ?, ? WHERE ? > (SELECT count(*) FROM toolnexus_approvals
                     WHERE caller = ? AND status = ? AND deadline > ?)""",
                 *(approval.id, caller, status, now, approval.deadline, details_column(approval)),
-                *(self._limits.max_pending, caller, status, now),
+                *(self.limits.max_pending, caller, status, now),
             )
             if reply.changed:
                 write_proposals(transaction, approval.id, approval.proposals)
@@ -120,8 +110,8 @@ class ApprovalStore:
         if approval is None or owner not in (None, approval.caller.name):
             return None
         RESERVATION.get().take_payload(approval.size)
-        if approval.is_unlogged and self._events:
-            await self._audit_decision(approval, self._events)
+        if approval.is_unlogged and self._is_servers:
+            await self._audit_decision(approval)
         return await self._upgrade(approval) if approval.is_old else approval
 
     async def still_waiting(self, approval_id: str, caller: str) -> Pause | None:
@@ -185,12 +175,8 @@ class ApprovalStore:
         await self._read_each("is_old", time.time())
 
     async def audit_terminal_decisions(self) -> None:
-        """Keep looking for them, since a denied call's caller may never come back to read it."""
-        while True:
-            with suppress(Refusal):
-                if self.store.exists():
-                    await self._read_each("is_unlogged", self.oldest)
-            await asyncio.sleep(_AUDIT_POLL_SECONDS)
+        """Look for them, since a denied call's caller may never come back to read its own."""
+        await self._read_each("is_unlogged", self.oldest)
 
     async def _read_each(self, flag: str, after: float) -> None:
         """Read the approvals that have this flag, which deals with it."""
@@ -198,7 +184,7 @@ class ApprovalStore:
         for (approval_id,) in (await self.store.execute(sql, after)).rows:
             await self.get(approval_id, with_result=False)
 
-    async def _audit_decision(self, approval: Approval, events: Events) -> None:
+    async def _audit_decision(self, approval: Approval) -> None:
         """Write the audit line of a terminal's decision, unless another worker just has."""
         sql = "UPDATE toolnexus_approvals SET is_unlogged = 0 WHERE id = ? AND is_unlogged = 1"
         if (decision := approval.decision) and (await self.store.execute(sql, approval.id)).changed:
@@ -214,11 +200,11 @@ class ApprovalStore:
                 "call_id": approval.call_id,
                 "decided_at": timestamp(decision.decided_at),
             }
-            with Activity(events, facts) as activity:
+            with Activity(self._core.events, facts) as activity:
                 activity.asked_in = approval.traceparent
 
     async def _upgrade(self, old: Approval) -> Approval:
-        if (new := await upgraded(old, self._access)) is None:
+        if (new := await upgraded(old, self._core.access)) is None:
             return old
 
         def work(transaction: Transaction) -> None:

@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 from ..capacity import slices
 from ..errors import ArgumentError
-from ..tools.context import ToolContext
-from ..tools.result import ToolResult
-from ..tools.tool import MAX_PAGES, Arguments, Effects, Tool
+from ..tools.tool import MAX_PAGES, Arguments, Effects, Tool, closed_object
 from ..tools.toolset import ToolSet
 from .select_argument import SELECT
 
@@ -24,17 +22,13 @@ class CallTool(Tool):
         super().__init__(
             name=name,
             description=f"Call a tool that {search} found.",
-            input_schema={
-                "type": "object",
-                "properties": {
-                    "name": {"type": "string"},
-                    "arguments": {"type": "object", "additionalProperties": True},
-                    "select": SELECT,
-                    "max_pages": MAX_PAGES,
-                },
-                "required": ["name"],
-                "additionalProperties": False,
-            },
+            input_schema=closed_object(
+                "name",
+                name={"type": "string"},
+                arguments={"type": "object", "additionalProperties": True},
+                select=SELECT,
+                max_pages=MAX_PAGES,
+            ),
             # A host that skips its own confirmation for a harmless tool must not skip it for this.
             effects=Effects(
                 read_only=all(tool.effects.read_only for tool in registry),
@@ -44,9 +38,6 @@ class CallTool(Tool):
         )
         self._registry = registry
         self._search = search
-
-    async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
-        raise TypeError(f"'{self.name}' has to pass through Catalog.route.")
 
     def unwrap(self, given: Arguments) -> Route:
         given = {key: value for key, value in given.items() if value not in (None, "")}

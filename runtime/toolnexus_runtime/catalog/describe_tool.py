@@ -15,9 +15,10 @@ from ..schemas.walk import JSONSchema, alternatives, descendants, size_of
 from ..text import compact, near_matches
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
-from ..tools.tool import Arguments, Effects, Tool
+from ..tools.tool import Arguments, Effects, Tool, closed_object
 from ..tools.toolset import ToolSet
 
+_PATH = {"type": "string", "description": "Only this part: order.lines.price, or #/$defs/Line"}
 _MOST_NAMES_OFFERED = 60
 # As an escaped surrogate pair.
 _MOST_BYTES_FOR_A_CHARACTER = 12
@@ -41,21 +42,8 @@ class DescribeTool(Tool):
     ) -> None:
         super().__init__(
             name=name,
-            description=(
-                "Get a tool's full description and input schema, or one part of a large schema."
-            ),
-            input_schema={
-                "type": "object",
-                "properties": {
-                    "name": {"type": "string"},
-                    "path": {
-                        "type": "string",
-                        "description": "Only this part: order.lines.price, or #/$defs/Line",
-                    },
-                },
-                "required": ["name"],
-                "additionalProperties": False,
-            },
+            description="Get a tool's full description and input schema, or one part of a large schema.",
+            input_schema=closed_object("name", name={"type": "string"}, path=_PATH),
             effects=Effects(read_only=True, idempotent=True),
         )
         self._registry = registry

@@ -11,7 +11,7 @@ from ..schemas.walk import size_of
 from ..text import compact, near_matches
 from ..tools.context import ToolContext
 from ..tools.result import ToolResult
-from ..tools.tool import Arguments, Effects, Tool
+from ..tools.tool import Arguments, Effects, Tool, closed_object
 from ..tools.toolset import ToolSet
 from .describe_tool import facts_of
 from .once import Once
@@ -60,16 +60,12 @@ class SearchTools(Tool):
                 f"{call}. If it is `abridged` or under `more`, {describe} has its schema. With no "
                 f"query: the tags, or a tag's tools.{_topics(self._tags)}"
             ),
-            input_schema={
-                "type": "object",
-                "properties": {
-                    "query": {"type": "string", "description": "One task, in plain words."},
-                    "tag": {"type": "string"},
-                    "effect": {"type": "string", "enum": ["read", "write", "destructive"]},
-                    "limit": {"type": "integer", "minimum": 1},
-                },
-                "additionalProperties": False,
-            },
+            input_schema=closed_object(
+                query={"type": "string", "description": "One task, in plain words."},
+                tag={"type": "string"},
+                effect={"type": "string", "enum": ["read", "write", "destructive"]},
+                limit={"type": "integer", "minimum": 1},
+            ),
             effects=Effects(read_only=True, idempotent=True),
         )
         self._registry = registry

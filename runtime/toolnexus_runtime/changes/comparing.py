@@ -6,6 +6,7 @@ from typing import Any
 from ..capacity.offload import offload, work_on
 from ..gateway.call import Call
 from ..gateway.comparison import Comparison
+from ..gateway.core import Core
 from ..text import clipped
 from ..tools.tool import Arguments, Tool
 from .bodies import WriteBody, field_of
@@ -22,8 +23,8 @@ _ABSENT: Any = object()
 class Comparer:
     """Makes the comparisons of approvals. `can_undo` is false where changes are not recorded."""
 
-    def __init__(self, targets: Targets, *, can_undo: bool) -> None:
-        self._targets = targets
+    def __init__(self, core: Core, *, can_undo: bool) -> None:
+        self._targets = Targets(core)
         self._can_undo = can_undo
 
     async def __call__(self, call: Call, earlier: Comparison | None = None) -> Comparison | None:

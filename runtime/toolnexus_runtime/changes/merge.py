@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 from ..capacity.offload import offload, work_on
 from ..errors import NOT_RUN, Refusal
 from ..gateway.call import Call, Handler, Held
-from ..gateway.core import Core
+from ..gateway.core import CorePart
 from ..gateway.outcome import Outcome
 from ..screening.restoring import may_hold_handles
 from ..text import compact
@@ -16,12 +16,8 @@ from .diff import merged
 from .targets import Snapshot, Targets
 
 
-class MergeRecord:
+class MergeRecord(CorePart):
     """Fills in the fields that a call leaves out, and then has the whole call checked."""
-
-    def __init__(self, core: Core) -> None:
-        self._checks = core.checks
-        self._targets = Targets(core)
 
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         if call.target.merge_argument not in call.arguments:
@@ -29,13 +25,13 @@ class MergeRecord:
         return self._merge(call, next)
 
     async def _merge(self, call: Call, next: Handler) -> Outcome:
-        tool = call.target
+        tool, targets = call.target, Targets(self._core)
         call.arguments = {k: v for k, v in call.arguments.items() if k != tool.merge_argument}
-        snapshot = await self._targets.read(call, tool, self._targets.of(tool, call.arguments))
+        snapshot = await targets.read(call, tool, targets.of(tool, call.arguments))
         await offload(work_on([call.arguments, snapshot.record]), _merge, call, snapshot)
         if may_hold_handles(call.arguments):
             call.held = call.held or Held({}, {})
-        return await self._checks(call, next)
+        return await self._core.checks(call, next)
 
 
 def _merge(call: Call, snapshot: Snapshot) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from ..capacity.offload import offload
 from ..errors import Refusal
 from ..gateway.call import Call
-from ..gateway.core import Core
+from ..gateway.core import CorePart
 from ..gateway.outcome import Done
 from ..http.declare import HttpTool
 from ..text import clipped
@@ -36,10 +36,7 @@ class Snapshot:
     is_visible: bool = False
 
 
-class Targets:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-
+class Targets(CorePart):
     def of(self, tool: Tool, arguments: Arguments) -> dict[str, Any]:
         """The arguments that read the target of a call. A creation's lack the new id."""
         assert tool.pairing is not None and isinstance(tool, HttpTool)

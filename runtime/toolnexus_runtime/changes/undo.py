@@ -18,11 +18,10 @@ from ..gateway.core import Core
 from ..gateway.outcome import Done, Outcome
 from ..gateway.stopping import SHUTTING_DOWN
 from ..scripts.resuming import ResumableTool, Resumption, is_current
-from ..storage.claims import Claims
 from ..storage.store import StoreUnavailable
 from ..text import clipped, compact
 from ..tools.result import ToolResult
-from ..tools.tool import Effects, Tool
+from ..tools.tool import Tool, closed_object
 from .change import Change
 from .comparing import NEW_ID, compare
 from .inverse import CannotUndo, NothingToUndo, differences, inverse_of
@@ -31,17 +30,9 @@ from .targets import Snapshot, Targets
 
 
 def undo_tool(name: str) -> Tool:
-    return BuiltinTool(
-        name=name,
-        description="Take back a write, or all of a script's.",
-        input_schema={
-            "type": "object",
-            "properties": {"change_id": {"type": "string"}},
-            "required": ["change_id"],
-            "additionalProperties": False,
-        },
-        effects=Effects(destructive=True, idempotent=True),
-    )
+    schema = closed_object("change_id", change_id={"type": "string"})
+    text = "Take back a write, or all of a script's."
+    return BuiltinTool(name, text, schema, destructive=True, idempotent=True)
 
 
 @dataclass(slots=True)
@@ -55,9 +46,9 @@ class _Plan:
 
 class UndoService(ResumableTool):
     def __init__(
-        self, tool: Tool, core: Core, records: ApprovalStore, claims: Claims, changes: ChangeStore
+        self, tool: Tool, core: Core, records: ApprovalStore, changes: ChangeStore
     ) -> None:
-        super().__init__(tool, core, records, claims)
+        super().__init__(tool, core, records)
         self._changes = changes
         self._targets = Targets(core)
 
@@ -145,13 +136,8 @@ class UndoService(ResumableTool):
         if change.summary.action == "delete":
             proposal.comparison.note = NEW_ID
         now.record = inverse.record
-        action, rule, message, charges = write.verdict
-        plan.asks |= action == "ask"
-        plan.calls.append(
-            PendingScriptCall(
-                len(plan.calls), change.id, write.tool, proposal, rule, message, charges
-            )
-        )
+        plan.asks |= write.verdict.action == "ask"
+        plan.calls.append(PendingScriptCall.of(write, len(plan.calls), change.id, proposal))
 
     async def _park(self, call: Call, changes: list[Change], plan: _Plan) -> Outcome:
         assert call.batch is not None
@@ -166,7 +152,7 @@ class UndoService(ResumableTool):
         call.verdict = Verdict("ask", None, message, charges)
         requests = "\n\n".join([message, *(one.proposal.request for one in plan.calls)])
         asked = Proposal(dict(call.arguments), requests, call.batch)
-        return await park(self._records, self._limits, call, asked, paused)
+        return await park(self._records, call, asked, paused)
 
     async def _carry_out(self, call: Call, changes: list[Change], plan: _Plan) -> ToolResult:
         by_id, caller = {change.id: change for change in changes}, call.principal.name

@@ -25,15 +25,12 @@ def to_stderr(line: str) -> None:
     stderr_log().write(f"{line}\n".encode())
 
 
-def audit(
-    events: Events, sink: AuditSink | None, is_required: bool = False
-) -> "RequiredAudit | None":
-    """Write a line for each activity to `sink`. If lines are required, return their check."""
+def audit(events: Events, sink: AuditSink | None, is_required: bool = False) -> None:
+    """Write a line for each activity to `sink`."""
     if is_required:
-        return RequiredAudit(events, sink)
-    if sink is not None:
+        RequiredAudit(events, sink)
+    elif sink is not None:
         events.listen(Step.FINISHED, lambda activity: sink(_line(activity)))
-    return None
 
 
 class RequiredAudit:
@@ -45,6 +42,7 @@ class RequiredAudit:
         self._sink = sink
         self._unwritten: deque[str] = deque()
         events.listen(Step.FINISHED, self._write)
+        events.guards.append(self.check)
 
     def check(self) -> None:
         with suppress(Exception):

@@ -12,7 +12,6 @@ tests/runtime/gateway/test_chain.py, which crosses every origin with every guard
 from collections.abc import Awaitable, Mapping
 from inspect import isroutine
 
-from .audit import RequiredAudit
 from .call import Call, Handler, Layer
 from .core import Core
 from .layers.admit import Admit
@@ -36,7 +35,6 @@ def build_chain(
     core: Core,
     *,
     merge: Layer,
-    required_audit: RequiredAudit | None = None,
     idempotency: Layer | None = None,
     logins: Layer | None = None,
     approval: Layer = refuse_unapproved,
@@ -52,28 +50,28 @@ def build_chain(
     The keywords are the parts that only some gateways have.
     """
     layers: list[Layer | None] = [
-        Audit(core.events, required_audit),
-        Admit(core.admission, core.limits),
-        FindFiles(core.handles) if gives_handles else None,
+        Audit(core),
+        Admit(core),
+        FindFiles(core) if gives_handles else None,
         core.checks,
         idempotency,
         mark_sensitive if gives_handles and any(tool.reveal for tool in core.tools) else None,
-        AddCredentials(core.access),
+        AddCredentials(core),
         logins,
         merge,
-        CheckHandles(core.handles, core.checks) if gives_handles else None,
+        CheckHandles(core) if gives_handles else None,
         approval,
         FollowOperations(core, pause_for_operation, on_operation_end),
         changes,
-        Paginate(core.limits, core.results),
+        Paginate(core),
         refuse_if_retryable,
         ApiLimits.if_limited(core.tools, core.limits),
-        SpendBudgets(core.budgets),
+        SpendBudgets(core),
         AnswerBuiltins(builtins) if builtins else None,
         telemetry,
-        Screen(core.handles) if gives_handles else None,
+        Screen(core) if gives_handles else None,
     ]
-    handler: Handler = Execute(core.tools, core.stopping, masks=not gives_handles)
+    handler: Handler = Execute(core, masks=not gives_handles)
     for layer in filter(None, reversed(layers)):
         handler = _followed_by(layer, handler)
 

@@ -40,7 +40,7 @@ class Activity:
     def __init__(
         self, events: "Events", facts: dict[str, Any], parent: "Activity | None" = None
     ) -> None:
-        self._listeners = events.listeners
+        self._listeners, self._guards = events.listeners, events.guards
         self.facts = facts
         self.parent = parent
 
@@ -58,8 +58,13 @@ class Activity:
             }
         elif error is not None:
             facts["outcome"] = "internal-error" if isinstance(error, Exception) else "cancelled"
-        facts["duration_ms"] = round((time.perf_counter() - self._started) * 10_000) / 10
+        facts["duration_ms"] = round((time.perf_counter() - self._started) * 1000, 1)
         self.emit(Step.FINISHED)
+
+    def require_record(self) -> None:
+        """Raise `Refusal` unless every listener that must record this activity can."""
+        for guard in self._guards:
+            guard()
 
     def emit(self, step: Step) -> None:
         for listener in self._listeners.get(step, ()):
@@ -76,6 +81,8 @@ Listener = Callable[[Activity], object]
 class Events:
     def __init__(self) -> None:
         self.listeners: dict[Step, list[Listener]] = {}
+        # Each raises `Refusal` while its listener could not record one more activity.
+        self.guards: list[Callable[[], None]] = []
 
     def listen(self, step: Step, listener: Listener) -> None:
         """A listener runs on the event loop, so it must not block."""

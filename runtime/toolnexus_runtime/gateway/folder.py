@@ -11,7 +11,7 @@ from ..http.downloads import safe_name
 from ..results.handles import Handles
 from ..text import clipped, compact
 from ..tools.result import ToolResult
-from ..tools.tool import Effects, Tool
+from ..tools.tool import Tool, closed_object
 from .builtins import BuiltinTool
 from .call import Call
 from .files import add_file, read_file
@@ -24,29 +24,13 @@ _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def open_file_tool(name: str) -> Tool:
-    return BuiltinTool(
-        name=name,
-        description="Get the file_id of a file in the user's shared folder. A folder is listed.",
-        input_schema={
-            "type": "object",
-            "properties": {"path": _PATH},
-            "additionalProperties": False,
-        },
-        effects=Effects(read_only=True, idempotent=True),
-    )
+    text = "Get the file_id of a file in the user's shared folder. A folder is listed."
+    return BuiltinTool(name, text, closed_object(path=_PATH), read_only=True, idempotent=True)
 
 
 def save_file_tool(name: str) -> Tool:
-    return BuiltinTool(
-        name=name,
-        description="Save a file in the user's shared folder, by default under its own name.",
-        input_schema={
-            "type": "object",
-            "properties": {"file_id": {"type": "string"}, "path": _PATH},
-            "required": ["file_id"],
-            "additionalProperties": False,
-        },
-    )
+    text = "Save a file in the user's shared folder, by default under its own name."
+    return BuiltinTool(name, text, closed_object("file_id", file_id={"type": "string"}, path=_PATH))
 
 
 class Folder:

@@ -8,58 +8,42 @@ from ..capacity.offload import MAX_INLINE_WORK, offload
 from ..errors import ArgumentError, Refusal
 from ..results.cutting import skipped
 from ..results.present import View, view_of
-from ..results.stored import StoredResults
+from ..tools.builtin_names import READ_RESULT, unused
 from ..tools.result import ToolResult
-from ..tools.select import SELECT_SECONDS, apply_select, check_select, work_to_select
-from ..tools.tool import Effects, Tool
+from ..tools.select import apply_select, check_select, work_to_select
+from ..tools.tool import Tool, closed_object
 from .builtins import BuiltinTool
 from .call import Call
+from .core import Core
 from .outcome import Done
 
 # Cutting is this much quicker than parsing.
 _BYTES_PER_WORK = 2
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "result_id": {"type": "string"},
-        "select": {"type": "string", "description": "JMESPath: items[].name"},
-        "offset": {
-            "type": "integer",
-            "minimum": 0,
-            "description": "Items, keys or characters to skip, after select.",
-        },
+_SCHEMA = closed_object(
+    "result_id",
+    result_id={"type": "string"},
+    select={"type": "string", "description": "JMESPath: items[].name"},
+    offset={
+        "type": "integer",
+        "minimum": 0,
+        "description": "Items, keys or characters to skip, after select.",
     },
-    "required": ["result_id"],
-    "additionalProperties": False,
-}
+)
 
 
 def read_result_tool(name: str) -> Tool:
-    return BuiltinTool(
-        name=name,
-        description="Read any part of a result that was cut, without calling the API again.",
-        input_schema=_SCHEMA,
-        effects=Effects(read_only=True, idempotent=True),
-    )
+    text = "Read any part of a result that was cut, without calling the API again."
+    return BuiltinTool(name, text, _SCHEMA, read_only=True, idempotent=True)
 
 
 class Presenter:
-    """Cuts results to size, and answers `read_result`.
+    """Cuts results to size. If the gateway has `read_result`, it keeps them and answers that."""
 
-    Without `results`, a cut result is not kept.
-    """
-
-    def __init__(
-        self,
-        max_chars: int,
-        results: StoredResults | None,
-        tool_name: str,
-        select_seconds: float = SELECT_SECONDS,
-    ) -> None:
-        self._select_seconds = select_seconds
-        self._max_chars = max_chars
-        self._results = results
-        self.tool_name = tool_name
+    def __init__(self, core: Core) -> None:
+        self.tool_name = unused(READ_RESULT, core.tools)
+        self._results = core.results if self.tool_name in core.access.builtins else None
+        self._max_chars = core.limits.max_result_chars
+        self._select_seconds = core.limits.select_seconds
 
     async def show(self, outcome: Done, caller: str | None) -> View:
         """Return the result as a model is shown it.
@@ -78,13 +62,8 @@ class Presenter:
             return view
         identity = json.dumps([caller, outcome.call_id, outcome.select]).encode()
         result_id = f"res_{hashlib.sha256(identity).hexdigest()[:24]}"
-        if (
-            caller
-            and self._results
-            and await self._results.keep(
-                result_id, caller, view.whole, seals=outcome.result.is_sensitive
-            )
-        ):
+        results, seals = self._results, outcome.result.is_sensitive
+        if caller and results and await results.keep(result_id, caller, view.whole, seals=seals):
             view.result_id = result_id
             view.advise(
                 f'All of it is stored. Call {self.tool_name} with result_id "{result_id}" and a '
@@ -104,8 +83,7 @@ class Presenter:
             raise Refusal(error.kind, str(error), tool=call.tool) from None
         text = await self._results.read(arguments["result_id"], call.principal.name)
         work, offset = work_to_select(len(text), select), arguments.get("offset", 0)
-        result = await offload(work, self._part_of, text, select, offset)
-        return Done(call.tool, call.run_id, call.call_id, result)
+        return call.done(await offload(work, self._part_of, text, select, offset))
 
     def _part_of(self, text: str, select: str | None, offset: int) -> ToolResult:
         notes = []

@@ -1,34 +1,27 @@
 """Show a secret to a reviewer, and audit that."""
 
-import asyncio
 import json
 import sys
 import time
-from contextlib import suppress
 
 from ..errors import Refusal
 from ..results.handles import Secret
 from ..results.stored import StoredResults
 from ..storage.store import StoreUnavailable
 from ..text import timestamp
-from .audit import RequiredAudit
 from .call import new_id
 from .core import Core
 from .events import Activity
 from .principal import APPROVER_SCOPE, Principal
 
-_POLL_SECONDS = 2
 # How long a note waits for a server to start.
 _KEPT_SECONDS = 365 * 86_400
 
 
-async def reveal(
-    core: Core, reviewer: Principal, handle: str, required_audit: RequiredAudit | None = None
-) -> Secret:
+async def reveal(core: Core, reviewer: Principal, handle: str) -> Secret:
     """The secret behind a handle. Each attempt is audited, without the value. Raises `Refusal`."""
     with Activity(core.events, {"event": "reveal", "reviewer": reviewer.name}) as activity:
-        if required_audit is not None:
-            required_audit.check()
+        activity.require_record()
         if not reviewer.is_reviewer:
             raise Refusal("forbidden", f"Revealing a secret needs the scope {APPROVER_SCOPE}.")
         caller, secret = await core.handles.any_secret(handle)
@@ -63,10 +56,7 @@ class TerminalReveals:
             raise StoreUnavailable("The store takes no writes, so nothing was revealed.")
         return secret
 
-    async def keep_auditing(self) -> None:
-        while True:
-            with suppress(Refusal):
-                for note in await self._notes.take_all("") if self._core.store.exists() else ():
-                    with Activity(self._core.events, json.loads(note)):
-                        pass
-            await asyncio.sleep(_POLL_SECONDS)
+    async def audit(self) -> None:
+        for note in await self._notes.take_all(""):
+            with Activity(self._core.events, json.loads(note)):
+                pass

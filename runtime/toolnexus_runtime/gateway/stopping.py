@@ -38,11 +38,6 @@ class Interrupted(Exception):
         self.sent = sent
 
 
-def not_sent() -> Refusal:
-    message = "The server is stopping, and the call was not sent. Try again shortly."
-    return Refusal(SHUTTING_DOWN, message, outcome_unknown=False)
-
-
 def cut_short(may_have_written: bool) -> Refusal:
     """Return the refusal for an interrupted request, by whether it had started a write."""
     if may_have_written:

@@ -114,7 +114,7 @@ class Engine:
         if owner is not None:
             await core.handles.secrets(owner.name, [handle])
         person = Principal(reviewer or "the program's user", {APPROVER_SCOPE})
-        return (await reveal(core, person, handle, self.service.required_audit)).value
+        return (await reveal(core, person, handle)).value
 
     @on_own_loop
     async def changes(

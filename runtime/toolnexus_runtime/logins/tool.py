@@ -6,15 +6,17 @@ import time
 from ..errors import Refusal
 from ..gateway.builtins import BuiltinTool
 from ..gateway.call import Call
-from ..gateway.outcome import Done, Outcome
+from ..gateway.outcome import Outcome
 from ..gateway.principal import Principal
 from ..tools.result import ToolResult
-from ..tools.tool import Effects, Tool
+from ..tools.tool import closed_object
 from .accounts import Accounts, Api
 from .flow import SignInFlow
 from .steps import STEP_SECONDS
 
 _POLL_SECONDS = 0.5
+_CODE = "To finish connecting: the code that the user was shown."
+_WAIT = "With status: how long to wait for the user to finish signing in."
 
 
 class LoginTool:
@@ -24,30 +26,14 @@ class LoginTool:
     def __init__(self, accounts: Accounts, flow: SignInFlow, name: str) -> None:
         self.accounts = accounts
         self.flow = flow
-        properties = {
-            "action": {"type": "string", "enum": ["status", "connect", "disconnect"]},
-            "code": {
-                "type": "string",
-                "maxLength": 40,
-                "description": "To finish connecting: the code that the user was shown.",
-            },
-            "wait_seconds": {
-                "type": "number",
-                "minimum": 0,
-                "description": "With status: how long to wait for the user to finish signing in.",
-            },
-            "api": {"type": "string", "enum": list(accounts.apis), "description": "Default: all."},
-        }
-        self.tool: Tool = BuiltinTool(
-            name=name,
-            description="Connect or disconnect the user's own account at the API.",
-            input_schema={
-                "type": "object",
-                "properties": properties,
-                "additionalProperties": False,
-            },
-            effects=Effects(idempotent=True),
+        schema = closed_object(
+            action={"type": "string", "enum": ["status", "connect", "disconnect"]},
+            code={"type": "string", "maxLength": 40, "description": _CODE},
+            wait_seconds={"type": "number", "minimum": 0, "description": _WAIT},
+            api={"type": "string", "enum": list(accounts.apis), "description": "Default: all."},
         )
+        text = "Connect or disconnect the user's own account at the API."
+        self.tool = BuiltinTool(name, text, schema, idempotent=True)
 
     async def answer(self, call: Call) -> Outcome:
         arguments, caller, known = call.arguments, call.principal, self.accounts.apis
@@ -62,8 +48,7 @@ class LoginTool:
         else:
             lines = await self._status(call, apis)
         # Not `sent`, so that no idempotency key keeps a link or an old status.
-        result = ToolResult("\n".join(lines), sent=False)
-        return Done(call.tool, call.run_id, call.call_id, result)
+        return call.done(ToolResult("\n".join(lines), sent=False))
 
     def directions(self, caller: Principal, link: str) -> str:
         """Tell a model to give the link to its user, and to nobody else."""

@@ -18,11 +18,10 @@ _BEGIN = """INSERT INTO toolnexus_script_calls SELECT ?, ?, ?, ?, ?, ?
 # How the ending of a call begins that a reviewer denied.
 DENIED = "A reviewer denied"
 _SUCCESSES = ("ok", "withheld", "unfollowed")
-_EFFECTS = {
-    "ok": "done",
-    "withheld": "done",
-    "accepted": "accepted",
-    "unfollowed": "accepted",
+# How each kind of ending is told, if the write took effect or may have.
+EFFECTS = {
+    **dict.fromkeys(("ok", "withheld"), "done"),
+    **dict.fromkeys(("accepted", "unfollowed"), "accepted"),
     "half-done": "failed after it had written",
     "unknown": "outcome unknown",
 }
@@ -141,9 +140,9 @@ class ScriptLog:
     def writes(self) -> list[str]:
         """Each write that took effect or may have, with which of the two."""
         return [
-            f"{entry.request.summary}: {_EFFECTS[entry.reply.kind if entry.reply else 'unknown']}"
+            f"{entry.request.summary}: {EFFECTS[entry.reply.kind if entry.reply else 'unknown']}"
             for _, entry in sorted(self.entries.items())
-            if entry.request.is_write and (entry.reply is None or entry.reply.kind in _EFFECTS)
+            if entry.request.is_write and (entry.reply is None or entry.reply.kind in EFFECTS)
         ]
 
     def has_unfollowed_write(self) -> bool:

@@ -9,19 +9,9 @@ from ..results.at_rest import opened
 from ..results.serialise import outcome_from_json
 from ..storage.store import Store, Transaction
 from ..text import clipped
-from .log import DENIED, CallEnding
+from .log import DENIED, EFFECTS, CallEnding
 
 _LONGEST_DETAIL = 300
-_OUTCOMES = {
-    "ok": "done",
-    "withheld": "done",
-    "accepted": "accepted",
-    "unfollowed": "accepted",
-    "refused": "refused",
-    "failed": "failed",
-    "half-done": "failed after it had written",
-    "unknown": "outcome unknown",
-}
 
 
 async def script_progress(store: Store, approval_id: str, status: str) -> dict[str, Any] | None:
@@ -61,9 +51,9 @@ def _writes(
     ).rows
     writes = []
     for number, request, reply in rows:
-        outcome, detail = "running" if is_running else _OUTCOMES["unknown"], None
+        outcome, detail = "running" if is_running else EFFECTS["unknown"], None
         if ending := reply and CallEnding(**slices.loads(opened(script["id"], reply))):
-            outcome = _OUTCOMES[ending.kind]
+            outcome = EFFECTS.get(ending.kind, ending.kind)
             if ending.kind == "refused" and ending.text.startswith(DENIED):
                 outcome = "denied"
             elif outcome not in ("done", "accepted"):

@@ -17,7 +17,6 @@ from ..gateway.call import Call, Origin
 from ..gateway.core import Core
 from ..gateway.outcome import Outcome, Pause
 from ..gateway.principal import Principal
-from ..storage.claims import Claims
 from ..storage.sweeping import sweep
 from ..tools.context import ToolContext
 from ..tools.tool import Tool
@@ -36,10 +35,9 @@ class Resumption(NamedTuple):
 class ResumableTool:
     """What `run_script` and `undo_change` share. A resumed call has a `Resumption` in its origin."""
 
-    def __init__(self, tool: Tool, core: Core, records: ApprovalStore, claims: Claims) -> None:
-        self.tool = tool
+    def __init__(self, tool: Tool, core: Core, records: ApprovalStore) -> None:
+        self.tool, self._records = tool, records
         self._core, self._limits, self._store = core, core.limits, core.store
-        self._records, self._claims = records, claims
         self._claiming: set[str] = set()
 
     async def check(self, approval: Approval, caller: Principal) -> None:
@@ -67,9 +65,8 @@ class ResumableTool:
         if stored := await claim.earlier_outcome():
             if "approval_id" in stored:
                 return str(stored["approval_id"])
-            return outcome_of(
-                replace(approval, status="done", result=stored["result"]), cached=True
-            )
+            ended = replace(approval, status="done", result=stored["result"])
+            return outcome_of(ended, cached=True)
 
         async def work() -> Outcome:
             run.origin = replace(
@@ -82,19 +79,16 @@ class ResumableTool:
 
         if is_open and approval.status != "waiting":
             await self.check(approval, run.principal)
+        running = outcome_of(replace(approval, status="running"))
         # Resumes that come together need one place among the running scripts, not one each.
         if approval.status == "running" or approval.id in self._claiming:
-            return (
-                None
-                if approval.status == "pending"
-                else outcome_of(replace(approval, status="running"))
-            )
+            return None if approval.status == "pending" else running
         self._claiming.add(approval.id)
         try:
-            outcome = await self._claims.once(claim, work, self._held(run))
+            outcome = await self._core.claims.once(claim, work, self._held(run))
         finally:
             self._claiming.discard(approval.id)
-        return outcome or (None if is_open else outcome_of(replace(approval, status="running")))
+        return outcome or (None if is_open else running)
 
     async def continued_as(self, approval: Approval) -> str | None:
         stored = await ScriptClaim(self._store, approval.id, None, False).earlier_outcome()

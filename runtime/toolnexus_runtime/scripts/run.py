@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from ..approvals.parking import Compare, propose
-from ..approvals.record import Decision, PausedScript, PendingScriptCall, Wait
+from ..approvals.record import PausedScript, PendingScriptCall, Wait
 from ..approvals.store import ApprovalStore
 from ..capacity import slices
 from ..capacity.memory import COPIES, RESERVATION, SMALL_BYTES
@@ -20,12 +20,11 @@ from ..gateway.progress import report_progress
 from ..gateway.stopping import SHUTTING_DOWN
 from ..results.at_rest import masked
 from ..text import clipped, compact
-from ..tools.context import ToolContext
 from ..tools.result import REPLY_WITHHELD, ToolResult, kept_files, split_status
 from ..tools.select import apply_select, check_select, work_to_select
 from .files import MAKE_FILE, READ_FILE, answer_file_call
 from .log import DENIED, CallEnding, Entry, LoggedCall, ScriptLog
-from .resuming import is_current
+from .resuming import Resumption, is_current
 from .sandbox import Round, Stop
 
 _LONGEST_SUMMARY = 200
@@ -56,9 +55,7 @@ class UnknownOutcome(Stop):
 class ScriptRun:
     """One run of a script.
 
-    `script` says where it last paused, and `decision` what became of the calls gathered there.
-
-    `sleeps_over` counts the sleeps that earlier runs have done.
+    `script` says where it last paused, and `resumed` what has happened since.
     `before_writing` is awaited before each write, and may raise `Stop`.
     """
 
@@ -66,25 +63,23 @@ class ScriptRun:
         self,
         core: Core,
         records: ApprovalStore,
+        compare: Compare,
         call: Call,
-        context: ToolContext,
         log: ScriptLog,
         script: PausedScript,
-        decision: Decision | None,
-        sleeps_over: int,
+        resumed: Resumption | None,
         before_writing: Callable[[], Awaitable[None]] | None,
-        compare: Compare,
     ) -> None:
-        self._records, self._sleeps_over = records, sleeps_over
+        assert call.context is not None
+        self._core, self._limits, self._records, self._compare = core, core.limits, records, compare
+        self._call, self._context, self._log, self._script = call, call.context, log, script
+        self._before_writing = before_writing
+        self._decision = resumed.decision if resumed else None
+        self._sleeps_over = resumed.wait.sleeps if resumed and resumed.wait else 0
         self._sleeps, self._slept, self._slept_in_place = 0, 0.0, 0.0
         self._wants_full: set[str] = set()
-        self._compare = compare
-        self._before_writing = before_writing
         self._takes_part: set[str] = set()
         self._sure_to_ask: set[int] = set()
-        self._core, self._limits = core, core.limits
-        self._call, self._context, self._log = call, context, log
-        self._script, self._decision = script, decision
         self._decided = {one.number: one for one in script.gathered}
         self._replay_until = max([*log.entries, *self._decided], default=-1)
         self._give_up = time.monotonic() + self._limits.script_seconds
@@ -296,20 +291,7 @@ class ScriptRun:
     async def _gather(self, number: int, call: Call, request: LoggedCall) -> None:
         proposal = await propose(call.target, call.arguments, self._context)
         proposal.comparison = await self._compare(call, None)
-        _, rule, message, charges = call.verdict
-        self.gathered.append(
-            PendingScriptCall(
-                number,
-                request.digest,
-                call.tool,
-                proposal,
-                rule,
-                message,
-                charges,
-                call.max_pages,
-                call.select,
-            )
-        )
+        self.gathered.append(PendingScriptCall.of(call, number, request.digest, proposal))
 
     def _too_slow(self) -> Stop:
         return Stop(f"it may run for {self._limits.script_seconds:g} s (script_seconds)")

@@ -9,14 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..approvals.parking import Compare, park, park_waiting
-from ..approvals.record import (
-    FAILED_WRITES,
-    Approval,
-    PausedScript,
-    Proposal,
-    Wait,
-    approval_id_of,
-)
+from ..approvals.record import FAILED_WRITES, Approval, PausedScript, Proposal, Wait, approval_id_of
 from ..approvals.service import ApprovalService
 from ..approvals.store import ApprovalStore
 from ..approvals.views import outcome_of
@@ -28,10 +21,9 @@ from ..gateway.call import Call, Verdict, new_id
 from ..gateway.core import Core
 from ..gateway.outcome import Outcome, Pause
 from ..gateway.stopping import SHUTTING_DOWN, Interrupted, Interruptible, Stage
-from ..storage.claims import Claims
 from ..storage.sweeping import sweep
 from ..text import clipped
-from ..tools.tool import Effects, Tool
+from ..tools.tool import Tool, closed_object
 from .log import ScriptLog
 from .repeats import RepeatGuard
 from .reports import request_of, script_result
@@ -48,18 +40,11 @@ _DESCRIPTION = (
     "yield, del, next(generator), key=d.get or exception subclasses. A file argument takes a "
     "binary reply or `await make_file(data, name)`. `await read_file(file)` gives bytes."
 )
-_SCHEMA = {
-    "type": "object",
-    "properties": {"code": {"type": "string", "maxLength": 50_000}},
-    "required": ["code"],
-    "additionalProperties": False,
-}
 
 
 def script_tool(name: str) -> Tool:
-    return BuiltinTool(
-        name=name, description=_DESCRIPTION, input_schema=_SCHEMA, effects=Effects(destructive=True)
-    )
+    schema = closed_object("code", code={"type": "string", "maxLength": 50_000})
+    return BuiltinTool(name, _DESCRIPTION, schema, destructive=True)
 
 
 def _call_id_after(approval_id: str) -> str:
@@ -67,21 +52,18 @@ def _call_id_after(approval_id: str) -> str:
     return f"call_{hashlib.sha256(approval_id.encode()).hexdigest()[:24]}"
 
 
+def _proposal(call: Call, script: PausedScript, shortfalls: list[str]) -> Proposal:
+    request = request_of(call.arguments["code"], script, shortfalls)
+    return Proposal(dict(call.arguments), request, script.id)
+
+
 class ScriptService(ResumableTool):
     def __init__(
-        self,
-        tool: Tool,
-        core: Core,
-        records: ApprovalStore,
-        claims: Claims,
-        compare: Compare,
-        *,
-        uses_tokens: bool,
+        self, tool: Tool, core: Core, records: ApprovalStore, compare: Compare, *, uses_tokens: bool
     ) -> None:
         """`uses_tokens` says that a caller's own token may be what signs it in to the API."""
-        self._uses_tokens = uses_tokens
-        super().__init__(tool, core, records, claims)
-        self._compare = compare
+        super().__init__(tool, core, records)
+        self._compare, self._uses_tokens = compare, uses_tokens
         self._sandbox = Sandbox(self._limits)
         most = self._limits.max_scripts
         self._running = Pool(
@@ -102,7 +84,7 @@ class ScriptService(ResumableTool):
             try:
                 outcome = await self._run(call, script, None, log, guard.mark)
             except Refusal:
-                self._claims.start(guard.release(log, is_paused=False))
+                self._core.claims.start(guard.release(log, is_paused=False))
                 raise
         is_paused = isinstance(outcome, Pause)
         if call.origin.kind == "caller":
@@ -140,20 +122,10 @@ class ScriptService(ResumableTool):
         before_writing: Callable[[], Awaitable[None]] | None = None,
     ) -> Outcome:
         call.batch = script.id.replace("scr_", "chg_")
-        context = await self._core.access.context(call.principal)
+        call.context = await self._core.access.context(call.principal)
         decision = resumed.decision if resumed else None
-        sleeps = resumed.wait.sleeps if resumed and resumed.wait else 0
         run = ScriptRun(
-            self._core,
-            self._records,
-            call,
-            context,
-            log,
-            script,
-            decision,
-            sleeps,
-            before_writing,
-            self._compare,
+            self._core, self._records, self._compare, call, log, script, resumed, before_writing
         )
         ending = await self._ending_of(run, call.arguments["code"], script, resumed is not None)
         if isinstance(ending.stop, Paused | Waiting):
@@ -210,12 +182,10 @@ class ScriptService(ResumableTool):
             return outcome_of(parked)
 
         async def asked() -> Proposal:
-            request = request_of(call.arguments["code"], script, log.shortfalls())
-            return Proposal(dict(call.arguments), request, script.id)
+            return _proposal(call, script, log.shortfalls())
 
         return await park_waiting(
             self._records,
-            self._limits,
             call,
             replace(wait, needs_token=self._uses_tokens and bool(call.principal.token)),
             wait.until or time.time(),
@@ -239,12 +209,6 @@ class ScriptService(ResumableTool):
         if shortfalls := log.shortfalls():
             message += f" It has read only part of a list. {clipped(shortfalls[0], 1000)}"
         call.verdict = Verdict("ask", None, message, charges)
-        asked = await offload(
-            sum(one.proposal.size for one in script.gathered),
-            lambda: Proposal(
-                dict(call.arguments),
-                request_of(call.arguments["code"], script, shortfalls),
-                script.id,
-            ),
-        )
-        return await park(self._records, self._limits, call, asked, script)
+        size = sum(one.proposal.size for one in script.gathered)
+        asked = await offload(size, _proposal, call, script, shortfalls)
+        return await park(self._records, call, asked, script)

@@ -113,11 +113,10 @@ class Tool:
             self.rules = Rules.of(confirm_when, deny_when, budget, name=name)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
-        if input_schema is None:
-            input_schema = {"type": "object", "properties": {}, "additionalProperties": False}
         self.name = name
         self.description = description
-        self._declared_schema, self._definitions = input_schema, definitions
+        self._declared_schema = closed_object() if input_schema is None else input_schema
+        self._definitions = definitions
         self.confirm = confirm
         self.effects = effects or Effects()
         self.tags = (tags,) if isinstance(tags, str) else tuple(tags)
@@ -166,7 +165,7 @@ class Tool:
 
     async def run(self, args: Arguments, ctx: ToolContext) -> ToolResult:
         """Do the work. May raise `CallError`."""
-        raise NotImplementedError
+        raise NotImplementedError(f"'{self.name}' is answered by a gateway, and cannot run itself.")
 
     def accept(self, args: Arguments) -> dict[str, Any]:
         """The arguments, repaired and validated. Raises `ArgumentError`. Any thread may call it."""
@@ -206,7 +205,7 @@ class Tool:
         """A digest that changes whenever an approval of this call must stop counting."""
         args = normalised(args)
         facts = [self.name, self.input_schema, args, self.behaviour(args, ctx)]
-        return hashlib.sha256(_sorted_json(facts).encode()).hexdigest()
+        return hashlib.sha256(sorted_json(facts).encode()).hexdigest()
 
     def behaviour(self, args: Arguments, ctx: ToolContext) -> object:
         """JSON data that, with the name, schema and arguments, determines what the call does."""
@@ -234,15 +233,21 @@ class Tool:
         return {rounded: HostQuirks(True, rounded, texts) for rounded in (False, True)}
 
 
+def closed_object(*required: str, **properties: JSONSchema) -> JSONSchema:
+    """The schema of these arguments and no others."""
+    needed = {"required": list(required)} if required else {}
+    return {"type": "object", "properties": properties, **needed, "additionalProperties": False}
+
+
 def normalised(args: Arguments) -> Arguments:
     """A store or a client may reorder keys, or write 1.0 as 1."""
     same: Arguments = slices.loads(
-        _sorted_json(args), json.JSONDecoder(parse_float=_plain_number).decode
+        sorted_json(args), json.JSONDecoder(parse_float=_plain_number).decode
     )
     return same
 
 
-def _sorted_json(value: object) -> str:
+def sorted_json(value: object) -> str:
     return slices.dumps(value, json.JSONEncoder(sort_keys=True).encode, sort_keys=True)
 
 

@@ -7,23 +7,20 @@ from contextlib import ExitStack
 
 from ...capacity.memory import RESERVATION
 from ...errors import Refusal
-from ..admission import Admission, Slot
+from ..admission import Slot
 from ..call import Call, Handler
+from ..core import CorePart
 from ..limits import Limits
 from ..outcome import Outcome
 
 _POLL_SECONDS = 0.02
 
 
-class Admit:
-    def __init__(self, admission: Admission, limits: Limits) -> None:
-        self._admission = admission
-        self._limits = limits
-
+class Admit(CorePart):
     async def __call__(self, call: Call, next: Handler) -> Outcome:
         if call.origin.is_inner:
             return await self._inner(call, next)
-        call.slot = call.slot or Slot(self._admission, call.principal.name)
+        call.slot = call.slot or Slot(self._core.admission, call.principal.name)
         with call.slot:
             return await next(call)
 
@@ -33,12 +30,12 @@ class Admit:
         outer = call.origin.parent.slot
 
         def enter() -> None:
-            own = Slot(self._admission, call.principal.name)
+            own = Slot(self._core.admission, call.principal.name)
             call.slot = own if outer.is_lent else stack.enter_context(outer.lend())
             stack.enter_context(call.slot)
 
         with ExitStack() as stack:
-            await when_free(call, enter, self._limits)
+            await when_free(call, enter, self._core.limits)
             reservation = stack.enter_context(RESERVATION.get().inner())
             stack.callback(RESERVATION.reset, RESERVATION.set(reservation))
             return await next(call)

@@ -2,18 +2,14 @@
 
 from typing import Any
 
-from ..audit import RequiredAudit
 from ..call import Call, Handler
-from ..events import Activity, Events
+from ..core import CorePart
+from ..events import Activity
 from ..outcome import Outcome
 from ..subsets import LONGEST_NAME
 
 
-class Audit:
-    def __init__(self, events: Events, required: RequiredAudit | None) -> None:
-        self._events = events
-        self._required = required
-
+class Audit(CorePart):
     async def __call__(self, call: Call, next: Handler) -> Outcome:
         origin, parent = call.origin, call.origin.parent
         facts: dict[str, Any] = {
@@ -27,12 +23,11 @@ class Audit:
         if origin.approval_id is not None:
             facts["approval_id"] = origin.approval_id
         call.activity = activity = Activity(
-            self._events, facts, parent.activity if parent and origin.kind != "poll" else None
+            self._core.events, facts, parent.activity if parent and origin.kind != "poll" else None
         )
         activity.carrier, activity.asked_in = call.meta, origin.asked_in
         with activity:
-            if self._required is not None:
-                self._required.check()
+            activity.require_record()
             outcome = await next(call)
             outcome.describe(facts)
             return outcome

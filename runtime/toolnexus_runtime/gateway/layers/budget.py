@@ -3,15 +3,12 @@
 from collections.abc import Awaitable
 
 from ...errors import Refusal
-from ..budgets import Budgets
 from ..call import Call, Handler
+from ..core import CorePart
 from ..outcome import Done, Outcome
 
 
-class SpendBudgets:
-    def __init__(self, budgets: Budgets) -> None:
-        self._budgets = budgets
-
+class SpendBudgets(CorePart):
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         # A paused script paid when it started.
         if not call.verdict.charges or call.origin.resumption:
@@ -19,12 +16,12 @@ class SpendBudgets:
         return self._spend(call, next)
 
     async def _spend(self, call: Call, next: Handler) -> Outcome:
-        receipts = await self._budgets.spend(call)
+        receipts = await self._core.budgets.spend(call)
         try:
             outcome = await next(call)
         except Refusal:
-            await self._budgets.give_back(receipts)
+            await self._core.budgets.give_back(receipts)
             raise
         if isinstance(outcome, Done) and (outcome.result.declined or not outcome.result.sent):
-            await self._budgets.give_back(receipts)
+            await self._core.budgets.give_back(receipts)
         return outcome

@@ -7,23 +7,16 @@ from ...capacity.memory import COPIES, RESERVATION, SMALL_BYTES
 from ...capacity.offload import offload
 from ...tools.result import ToolResult
 from ...tools.tool import Tool
-from ...tools.toolset import ToolSet
 from ..call import Call
+from ..core import Core
 from ..inner_calls import InnerCalls
 from ..outcome import Outcome
-from ..stopping import (
-    OUTCOME_UNKNOWN,
-    SHUTTING_DOWN,
-    Interrupted,
-    Interruptible,
-    Stage,
-    Stopping,
-    not_sent,
-)
+from ..stopping import OUTCOME_UNKNOWN, SHUTTING_DOWN, Interrupted, Interruptible, Stage
 
 logger = logging.getLogger("toolnexus.gateway")
 
 _READ_CUT_SHORT = "The server stopped before the API had answered. This call only reads."
+_NOT_SENT = "The server is stopping, and the call was not sent."
 # Looking for secrets is this much quicker than parsing.
 _BYTES_PER_WORK = 8
 
@@ -31,10 +24,8 @@ _BYTES_PER_WORK = 8
 class Execute:
     """`masks` is false where the layer above gives handles for secrets instead."""
 
-    def __init__(self, tools: ToolSet, stopping: Stopping, *, masks: bool = True) -> None:
-        self._masks = masks
-        self._tools = tools
-        self._stopping = stopping
+    def __init__(self, core: Core, *, masks: bool) -> None:
+        self._tools, self._stopping, self._masks = core.tools, core.stopping, masks
 
     async def __call__(self, call: Call) -> Outcome:
         tool, context, reservation, inner = call.target, call.context, RESERVATION.get(), None
@@ -49,14 +40,9 @@ class Execute:
             reservation.note_write()
         try:
             with Interruptible(self._stopping, Stage.TOOLS):
-                running, elsewhere = (
-                    tool.execute(call.arguments, context),
-                    call.origin.run_user_code,
-                )
-                is_users = inner is not None and tool.name in self._tools
-                result: ToolResult = await (
-                    elsewhere(running) if elsewhere and is_users else running
-                )
+                running = tool.execute(call.arguments, context)
+                elsewhere = inner and tool.name in self._tools and call.origin.run_user_code
+                result: ToolResult = await (elsewhere(running) if elsewhere else running)
             if inner is not None and result.size > SMALL_BYTES:
                 reservation.add(result.size * COPIES)
             if self._masks:
@@ -77,5 +63,5 @@ class Execute:
 def _interrupted(tool: Tool, sent: bool) -> ToolResult:
     if sent and not tool.effects.read_only:
         return ToolResult(OUTCOME_UNKNOWN, True, error_kind="outcome-unknown", outcome_unknown=True)
-    message = f"{_READ_CUT_SHORT} Try again shortly." if sent else str(not_sent())
+    message = f"{_READ_CUT_SHORT if sent else _NOT_SENT} Try again shortly."
     return ToolResult(message, True, error_kind=SHUTTING_DOWN, sent=sent)

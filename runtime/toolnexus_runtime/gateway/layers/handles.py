@@ -9,13 +9,13 @@ from typing import Any
 from ...capacity.offload import offload, work_on
 from ...errors import ArgumentError, CallError, Refusal
 from ...http.declare import HttpTool
-from ...results.handles import Handles, Secret
+from ...results.handles import Secret
 from ...screening.places import Place, digest, why_moved
 from ...screening.restoring import Use, may_hold_handles, uses_in, with_texts
 from ...tools.variables import Variables
 from ..builtins import BuiltinTool
 from ..call import Call, Handler, Held
-from ..checks import Checks
+from ..core import CorePart
 from ..file_arguments import references_in
 from ..outcome import Outcome
 from ..policy import ALWAYS
@@ -26,11 +26,8 @@ RULE_CANNOT_READ = "rule-cannot-read-handle"
 _MOST_LISTED = 20
 
 
-class FindFiles:
+class FindFiles(CorePart):
     """Adds each file's own name and type to its argument, so that rules and reviewers see them."""
-
-    def __init__(self, handles: Handles) -> None:
-        self._handles = handles
 
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         if not call.arguments or not may_hold_handles(call.arguments):
@@ -43,19 +40,15 @@ class FindFiles:
             call.arguments, references = await offload(work_on(call.arguments), _copied, call)
             for given in references:
                 if (file := call.held.files.get(given["file_id"])) is None:
-                    file = await self._handles.file(call.principal.name, given["file_id"])
+                    file = await self._core.handles.file(call.principal.name, given["file_id"])
                     call.held.files[file.file_id] = file
                 given["filename"] = given.get("filename") or file.filename
                 given["content_type"] = given.get("content_type") or file.content_type
         return await next(call)
 
 
-class CheckHandles:
+class CheckHandles(CorePart):
     """Refuses a handle that is not the caller's, and a mask. It comes before the approval."""
-
-    def __init__(self, handles: Handles, checks: Checks) -> None:
-        self._handles = handles
-        self._checks = checks
 
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         if call.held is None or isinstance(call.target, BuiltinTool):
@@ -72,11 +65,13 @@ class CheckHandles:
         except ArgumentError as error:
             raise Refusal(error.kind, str(error), tool=call.tool) from None
         known, counts = call.held.files, Counter(use.handle for use in files)
-        found = {one: known.get(one) or await self._handles.file(caller, one) for one in counts}
-        secrets = await self._handles.secrets(caller, {use.handle for use in uses})
+        found = {
+            one: known.get(one) or await self._core.handles.file(caller, one) for one in counts
+        }
+        secrets = await self._core.handles.secrets(caller, {use.handle for use in uses})
         size = sum(found[one].size * count for one, count in counts.items())
-        if size > self._handles.max_file_bytes:
-            most = f"{self._handles.max_file_bytes:,} bytes (max_file_bytes)"
+        if size > self._core.handles.max_file_bytes:
+            most = f"{self._core.handles.max_file_bytes:,} bytes (max_file_bytes)"
             raise Refusal("payload-too-large", f"One call's files may have {most}.", tool=call.tool)
         call.held = Held(secrets, found, size) if secrets or found else None
         if moves := _moves(call, uses, secrets):
@@ -87,7 +82,7 @@ class CheckHandles:
 
     def _read_by_a_rule(self, call: Call, uses: list[Use]) -> str | None:
         """A field of which a rule saw the handle, and so could not judge the value."""
-        rules = self._checks.rules_for(call)
+        rules = self._core.checks.rules_for(call)
         texts = [one.when for one in (*rules.deny_when, *rules.confirm_when)]
         texts += [budget.total or "" for budget in rules.budget]
         words = set(re.findall(r"[\w-]+", " ".join(texts)))

@@ -4,11 +4,10 @@ from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 
 from ...http.next_page import BEYOND_ARGUMENTS, offer_next_page
-from ...results.stored import StoredResults
 from ...tools.page import PageRequest
 from ...tools.result import ToolResult
 from ..call import Call, Handler
-from ..limits import Limits
+from ..core import CorePart
 from ..outcome import Done, Outcome
 from ..page_links import arguments_for, link_of
 from ..page_walk import PageWalk
@@ -24,11 +23,7 @@ class Pages(Done):
     walk: PageWalk
 
 
-class Paginate:
-    def __init__(self, limits: Limits, results: StoredResults) -> None:
-        self._limits = limits
-        self._results = results
-
+class Paginate(CorePart):
     def __call__(self, call: Call, next: Handler) -> Awaitable[Outcome]:
         if call.target.pages_argument is None or call.origin.kind == "page":
             return next(call)
@@ -36,12 +31,14 @@ class Paginate:
 
     async def _page(self, call: Call, next: Handler) -> Outcome:
         assert call.context is not None
-        call.context = replace(call.context, page=PageRequest(await link_of(call, self._results)))
+        call.context = replace(
+            call.context, page=PageRequest(await link_of(call, self._core.results))
+        )
         if call.origin.kind == "paginate":
-            walk = PageWalk(call, replace(self._limits, **PROGRAM_PAGING), self._results)
+            walk = PageWalk(call, replace(self._core.limits, **PROGRAM_PAGING), self._core.results)
             return Pages(call.tool, call.run_id, call.call_id, ToolResult(""), walk=walk)
         if call.max_pages is not None:
-            return call.done(await PageWalk(call, self._limits, self._results).joined())
+            return call.done(await PageWalk(call, self._core.limits, self._core.results).joined())
         outcome = await next(call)
         if isinstance(outcome, Done) and call.verdict.action == "allow":
             await self._offer_link(call, outcome.result)
@@ -50,6 +47,10 @@ class Paginate:
     async def _offer_link(self, call: Call, result: ToolResult) -> None:
         """Give a single page the way to the next, where that needs a stored link."""
         page = result.page
-        if page and page.link and (following := await arguments_for(page, call, self._results)):
+        if (
+            page
+            and page.link
+            and (following := await arguments_for(page, call, self._core.results))
+        ):
             result.notes.remove(BEYOND_ARGUMENTS)
             offer_next_page(result, following, call.arguments)

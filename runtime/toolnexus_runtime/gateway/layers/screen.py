@@ -12,10 +12,10 @@ from ...errors import Refusal
 from ...handle_ids import CONTENT_OF
 from ...http.declare import HttpTool
 from ...http.downloads import safe_name
-from ...results.handles import Handles
 from ...screening.restoring import restored, with_texts
 from ...tools.result import ToolResult
 from ..call import Call, Handler, Held
+from ..core import CorePart
 from ..outcome import Done, Outcome
 from ..screened_reply import ScreenedReply, is_plain
 
@@ -27,10 +27,7 @@ _NOT_STORED = (
 )
 
 
-class Screen:
-    def __init__(self, handles: Handles) -> None:
-        self._handles = handles
-
+class Screen(CorePart):
     async def __call__(self, call: Call, next: Handler) -> Outcome:
         tool, given, context, reply = call.target, call.arguments, call.context, None
         if isinstance(tool, HttpTool) and tool.select:
@@ -64,7 +61,7 @@ class Screen:
             await reservation.make_room(held.file_bytes * COPIES)
         values = {handle: secret.value for handle, secret in held.secrets.items()}
         for file in held.files.values():
-            data = await self._handles.content(call.principal.name, file)
+            data = await self._core.handles.content(call.principal.name, file)
             values[CONTENT_OF + file.file_id] = await offload(file.size, slices.to_base64, data)
         return await offload(
             work_on(call.arguments), with_texts, call.arguments, lambda text: restored(text, values)
@@ -73,7 +70,7 @@ class Screen:
     async def _screened(self, reply: ScreenedReply, result: ToolResult, call: Call) -> ToolResult:
         result = await offload(len(result.output) * _WORK_FOR_A_BYTE, reply.of, result)
         caller = call.principal.name
-        if reply.secrets and not await self._handles.keep_secrets(caller, reply.secrets):
+        if reply.secrets and not await self._core.handles.keep_secrets(caller, reply.secrets):
             result.notes.append(_NOT_STORED)
         return result
 
@@ -85,7 +82,9 @@ class Screen:
             return result
         contents = [one if one.name else replace(one, name=_asked_name(call)) for one in contents]
         try:
-            kept = [await self._handles.keep_file(call.principal.name, one) for one in contents]
+            kept = [
+                await self._core.handles.keep_file(call.principal.name, one) for one in contents
+            ]
         except Refusal as refusal:
             result.notes.append(f"The file was not kept, so it has no id. {refusal}")
             return result

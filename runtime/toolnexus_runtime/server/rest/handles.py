@@ -45,13 +45,8 @@ class HandleRoutes:
         return Response(file.data, headers=headers, media_type="application/octet-stream")
 
     async def reveal(self, request: Request) -> Response:
-        service, handle = self._service, request.path_params["handle"]
-        secret = await reveal(
-            service.core, request.scope[PRINCIPAL], handle, service.required_audit
-        )
-        body = {
-            "value": str(secret.value),
-            "tool": secret.tool,
-            "field": ".".join(secret.place.field),
-        }
+        core, handle = self._service.core, request.path_params["handle"]
+        secret = await reveal(core, request.scope[PRINCIPAL], handle)
+        field = ".".join(secret.place.field)
+        body = {"value": str(secret.value), "tool": secret.tool, "field": field}
         return JsonResponse(body, headers={"Cache-Control": "no-store"})
