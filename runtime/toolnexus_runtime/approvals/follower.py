@@ -144,7 +144,8 @@ class Follower:
             return time.time()
         origin = Origin(alarm.surface, "approval", approval_id=alarm.id)
         started = Call("", {}, caller, origin, *alarm.ids)
-        answer = await poll(operation, started, context, visit.invoke)
+        started.invoke = visit.invoke
+        answer = await poll(operation, started, context)
         if isinstance(answer, Ended | Lost):
             await self._end(alarm, operation, answer)
             return None

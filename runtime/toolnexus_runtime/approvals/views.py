@@ -195,15 +195,12 @@ def consequence_lines(approval: Approval, *, for_reviewer: bool) -> list[str]:
         comparison = approval.proposal.comparison
         return comparison.lines(for_reviewer=for_reviewer) if comparison else []
     left_out = approval.decision.left_out if approval.decision else ()
-    return [
-        f"{number}. {'(left out) ' * (number in left_out)}{one.tool}"
-        + (
-            f": {shown.line(for_reviewer=for_reviewer)}"
-            if (shown := one.proposal.comparison)
-            else ""
-        )
-        for number, one in enumerate(approval.script.gathered, 1)
-    ]
+    lines = []
+    for number, one in enumerate(approval.script.gathered, 1):
+        shown = one.proposal.comparison
+        effect = f": {shown.line(for_reviewer=for_reviewer)}" if shown else ""
+        lines.append(f"{number}. {'(left out) ' * (number in left_out)}{one.tool}{effect}")
+    return lines
 
 
 def _comparison_view(proposal: Proposal, for_reviewer: bool) -> dict[str, Any] | None:
@@ -219,26 +216,18 @@ def _arguments_text(proposal: Proposal) -> str | _Quoted:
 
 
 def _script_view(script: PausedScript, for_reviewer: bool) -> dict[str, Any]:
-    def shows_arguments(proposal: Proposal) -> bool:
-        """Those of an undo are earlier values, which its caller may have no right to read."""
-        is_open = proposal.comparison is None or proposal.comparison.is_visible
-        return for_reviewer or is_open or not script.is_undo
-
-    calls = [
-        {
-            "tool": one.tool,
-            "arguments": one.proposal.arguments_json if shows_arguments(one.proposal) else {},
-            "rule": one.rule,
-            "message": one.message,
-        }
-        | ({"request": one.proposal.request_json} if for_reviewer else {})
-        | (
-            {"comparison": _comparison_view(one.proposal, for_reviewer)}
-            if one.proposal.comparison
-            else {}
-        )
-        for one in script.gathered
-    ]
+    calls = []
+    for one in script.gathered:
+        proposal, comparison = one.proposal, one.proposal.comparison
+        # Those of an undo are earlier values, which its caller may have no right to read.
+        is_open = for_reviewer or not script.is_undo or comparison is None or comparison.is_visible
+        call: dict[str, Any] = {"tool": one.tool, "rule": one.rule, "message": one.message}
+        call["arguments"] = proposal.arguments_json if is_open else {}
+        if for_reviewer:
+            call["request"] = proposal.request_json
+        if comparison:
+            call["comparison"] = comparison.view(for_reviewer=for_reviewer)
+        calls.append(call)
     view = {"calls_made": script.calls_made, "writes": script.writes, "calls": calls}
     return view | ({"is_undo": True, "skipped": script.skipped} if script.is_undo else {})
 

@@ -46,6 +46,14 @@ def loads(text: str, parse: Parse = parse_json) -> Any:
     return value
 
 
+def loads_or(text: str, otherwise: Any = None) -> Any:
+    """The JSON value of a text that may well be no JSON."""
+    try:
+        return loads(text)
+    except (ValueError, RecursionError):
+        return otherwise
+
+
 def runs(text: str) -> Iterator[str]:
     """A list or an object as several, each of which is short or has one member.
 

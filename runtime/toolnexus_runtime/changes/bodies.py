@@ -1,15 +1,13 @@
 """Translate between a record, as a read gives it, and the body of a write."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from ..http.declare import HttpTool
-from ..schemas.walk import JSONSchema
+from ..schemas.walk import TYPE_NAMES, JSONSchema, alternatives, types_of
 from ..tools.tool import Arguments, Tool
 from .diff import is_empty, letters, merged, same
 from .records import unwrapped, wrapped
 
-_KINDS: dict[object, str] = {dict: "object", list: "array"}
 _TEXT_REFERENCES = ("id", "gid", "sid", "login", "username", "key", "name", "slug")
 _UNWRITABLE: Any = object()
 _EMPTY: dict[str, Any] = {"string": "", "array": [], "object": {}}
@@ -21,7 +19,7 @@ class WriteBody:
     def __init__(self, tool: Tool) -> None:
         assert isinstance(tool, HttpTool)
         self._declared = declared = tool.declaration
-        self._defs = tool.input_schema.get("$defs", {})
+        self._root = tool.input_schema
         self._place = tool.pairing.body if tool.pairing else ""
         self._replaces = tool.pairing is not None and tool.pairing.action == "replace"
         self._media_type = declared.body.media_type if declared.body else ""
@@ -34,7 +32,9 @@ class WriteBody:
             "properties": {wire: properties[name] for wire, name in self._arguments.items()},
             "required": [wire for wire, name in self._arguments.items() if name in required],
         }
-        self._views = self._views_of(properties.get("body", {}) if self._is_whole else schema)
+        self._views = alternatives(
+            [properties.get("body", {}) if self._is_whole else schema], self._root
+        )
         for name in filter(None, self._place.split(".")):
             self._views = self._fields(self._views).get(name, [])
         if self._is_json_patch:
@@ -145,8 +145,7 @@ class WriteBody:
             return value
         if value is None:
             return None if "null" in kinds else _UNWRITABLE
-        kind = _KINDS.get(type(value))
-        if kind is None:
+        if (kind := TYPE_NAMES.get(type(value))) not in ("object", "array"):
             return value if kinds - {"object", "array", "null"} else _UNWRITABLE
         if kind not in kinds:
             return _reference(value, kinds) if kind == "object" else _UNWRITABLE
@@ -171,26 +170,11 @@ class WriteBody:
         for view in views:
             for name, schema in view.get("properties", {}).items():
                 if isinstance(schema, dict) and not schema.get("readOnly"):
-                    fields.setdefault(name, []).extend(self._views_of(schema))
+                    fields.setdefault(name, []).extend(alternatives([schema], self._root))
         return fields
 
     def _inner(self, views: list[JSONSchema], keyword: str) -> list[JSONSchema]:
-        return [one for view in views for one in self._views_of(view.get(keyword))]
-
-    def _views_of(self, schema: Any) -> list[JSONSchema]:
-        """A schema, what it refers to, and every branch of its unions."""
-        seen: set[int] = set()
-
-        def each(one: Any) -> Iterator[JSONSchema]:
-            if isinstance(one, dict) and id(one) not in seen:
-                seen.add(id(one))
-                yield one
-                yield from each(self._defs.get(one.get("$ref", "").rpartition("/")[2]))
-                for keyword in ("anyOf", "oneOf", "allOf"):
-                    for branch in one.get(keyword, ()):
-                        yield from each(branch)
-
-        return list(each(schema))
+        return alternatives([view.get(keyword) for view in views], self._root)
 
 
 def field_of(record: dict[str, Any], name: str, absent: Any = None) -> Any:
@@ -211,8 +195,7 @@ def field_of(record: dict[str, Any], name: str, absent: Any = None) -> Any:
 def _kinds(views: list[JSONSchema]) -> set[str]:
     kinds: set[str] = set()
     for view in views:
-        given = view.get("type", ())
-        kinds.update([given] if isinstance(given, str) else given)
+        kinds.update(given := types_of(view))
         implied = (("properties", "object"), ("items", "array"), ("enum", "string"))
         kinds.update(kind for keyword, kind in implied if keyword in view and not given)
     return kinds

@@ -155,13 +155,11 @@ class RecordChanges:
             # A secret's handle depends on the route that gave it, so only two reads compare.
             record = None if may_hold_handles({"record": record}) else record
             # A reply that is the whole record saves a read, and has no later change in it.
-            is_whole = isinstance(record, dict) and all(
-                name in record for name in before.record or ()
-            )
+            is_whole = isinstance(record, dict) and all(k in record for k in before.record or ())
             if (
                 is_whole
-                and identity_of(record)
-                and identity_of(record) == identity_of(before.record)
+                and (identity := identity_of(record))
+                and identity == identity_of(before.record)
             ):
                 return replace(before, record=record)
             return await self._targets.read(call, tool, before.target)

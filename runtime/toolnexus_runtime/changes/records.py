@@ -9,16 +9,10 @@ from ..text import clipped
 from ..tools.result import ToolResult, split_status
 from .diff import letters
 
-_NAMES: tuple[str, ...] = (
-    "title",
-    "displayname",
-    "fullname",
-    "name",
-    "friendlyname",
-    "subject",
-    "summary",
+_NAMES = (
+    *("title", "displayname", "fullname", "name", "friendlyname", "subject", "summary", "label"),
+    *("username", "login", "email", "slug", "filename", "path", "description"),
 )
-_NAMES += ("label", "username", "login", "email", "slug", "filename", "path", "description")
 _IDS = ("id", "uid", "uuid", "guid", "sid", "gid")
 _BIRTHS = ("createdat", "created", "creationtimestamp", "datecreated", "createtime")
 _PARTS = ("metadata", "attributes", "fields", "properties")
@@ -27,10 +21,7 @@ _LONGEST_TITLE = 120
 
 def parsed(result: ToolResult) -> Any:
     """A reply's JSON, or None if it has none."""
-    try:
-        return slices.loads(split_status(result.output)[1])
-    except (ValueError, RecursionError):
-        return None
+    return slices.loads_or(split_status(result.output)[1])
 
 
 def unwrapped(value: Any, place: str) -> Any:

@@ -8,7 +8,6 @@ from ..capacity.offload import offload
 from ..errors import Refusal
 from ..gateway.call import Call
 from ..gateway.core import CorePart
-from ..gateway.outcome import Done
 from ..http.declare import HttpTool
 from ..text import clipped
 from ..tools.tool import Arguments, Tool
@@ -47,9 +46,8 @@ class Targets(CorePart):
             own = tool.pairing.arguments.get(name, name)
             is_needed = name in schema.get("required", ()) or name in tool.pairing.arguments
             is_scope = tool.declaration.param(own).location != "body"
-            if own in arguments and (
-                is_needed or (is_scope and not _SHAPING.fullmatch(letters(name)))
-            ):
+            is_needed |= is_scope and not _SHAPING.fullmatch(letters(name))
+            if is_needed and own in arguments:
                 target[name] = arguments[own]
         return target
 
@@ -70,11 +68,10 @@ class Targets(CorePart):
         if call.origin.is_preview:
             read.origin = replace(read.origin, parent=None)
         try:
-            outcome = await call.invoke(read)
+            result = await call.result_of(read)
         except Refusal as refusal:
             return replace(snapshot, fault=clipped(str(refusal), 200).removesuffix("."))
-        assert isinstance(outcome, Done)
-        result, metadata = outcome.result, outcome.result.metadata or {}
+        metadata = result.metadata or {}
         if result.is_error:
             status = metadata.get("status")
             cause = f"answered HTTP {status}" if status else f"failed ({result.error_kind})"

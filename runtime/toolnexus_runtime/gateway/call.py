@@ -214,6 +214,12 @@ class Call:
             context=context,
         )
 
+    async def result_of(self, inner: "Call") -> ToolResult:
+        """Make an inner call of a kind that never pauses. Raises `Refusal`."""
+        outcome = await self.invoke(inner)
+        assert isinstance(outcome, Done)
+        return outcome.result
+
     def done(self, result: ToolResult) -> Done:
         return Done(self.tool, self.run_id, self.call_id, result, self.select)
 

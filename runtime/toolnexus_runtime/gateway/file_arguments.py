@@ -7,8 +7,7 @@ from typing import Any
 from ..errors import ArgumentError
 from ..handle_ids import CONTENT_OF, FILE_ID, FILE_PREFIX
 from ..http.declare import HttpTool
-from ..schemas.pointers import resolve
-from ..schemas.walk import JSONSchema
+from ..schemas.walk import JSONSchema, alternatives
 from ..tools.tool import Arguments, Tool
 
 _BINARY = "application/octet-stream"
@@ -34,7 +33,7 @@ def with_stand_ins(tool: Tool, arguments: Arguments) -> dict[str, Any]:
     root = tool.input_schema
 
     def converted(value: Any, schemas: list[Any], name: str) -> Any:
-        schemas = list(_alternatives(root, schemas))
+        schemas = alternatives(schemas, root)
         if is_file_reference(value):
             return _stand_in(tool, value, schemas, name)
         if isinstance(value, str) and FILE_ID.fullmatch(value) and _takes_base64(schemas):
@@ -46,10 +45,8 @@ def with_stand_ins(tool: Tool, arguments: Arguments) -> dict[str, Any]:
             return [converted(item, [one.get("items") for one in schemas], name) for item in value]
         return value
 
-    return {
-        key: converted(one, _member([*_alternatives(root, [root])], key), key)
-        for key, one in arguments.items()
-    }
+    top = alternatives([root], root)
+    return {key: converted(one, _member(top, key), key) for key, one in arguments.items()}
 
 
 def _stand_in(tool: Tool, given: dict[str, Any], schemas: list[JSONSchema], name: str) -> Any:
@@ -58,7 +55,7 @@ def _stand_in(tool: Tool, given: dict[str, Any], schemas: list[JSONSchema], name
             f"Invalid arguments: beside its file_id, '{name}' takes only filename and content_type."
         )
     content = CONTENT_OF + given["file_id"]
-    items = list(_alternatives(tool.input_schema, [one.get("items") for one in schemas]))
+    items = alternatives([one.get("items") for one in schemas], tool.input_schema)
     if not any("base64" in one.get("properties", ()) for one in schemas + items):
         return content
     file = {key: given[key] for key in ("filename", "content_type") if given.get(key)}
@@ -80,14 +77,3 @@ def _takes_base64(schemas: list[JSONSchema]) -> bool:
 
 def _member(schemas: list[JSONSchema], key: str) -> list[Any]:
     return [one.get("properties", {}).get(key, one.get("additionalProperties")) for one in schemas]
-
-
-def _alternatives(root: JSONSchema, schemas: list[Any]) -> Iterator[JSONSchema]:
-    waiting, seen = list(schemas), set()
-    while waiting:
-        if isinstance(schema := waiting.pop(), dict) and id(schema) not in seen:
-            seen.add(id(schema))
-            yield schema
-            waiting += [one for key in ("anyOf", "oneOf", "allOf") for one in schema.get(key, ())]
-            if isinstance(reference := schema.get("$ref"), str):
-                waiting.append(resolve(root, reference))

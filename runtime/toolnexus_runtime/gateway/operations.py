@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
@@ -20,9 +21,8 @@ from ..tools.operation import Accepted, Polled, StatusFields
 from ..tools.result import OPERATION, ToolResult, split_status
 from ..tools.tool import Tool
 from ..tools.variables import Variables
-from .call import Call, Handler
+from .call import Call
 from .core import Core
-from .outcome import Done
 
 LONGEST_POLL_SECONDS = 30
 _SHORTEST_POLL_SECONDS = 0.1
@@ -127,16 +127,15 @@ async def operation_of(core: Core, call: Call, accepted: Accepted) -> Operation 
     return await in_thread(find)
 
 
-async def poll(
-    operation: Operation, started: Call, context: ToolContext, invoke: Handler
-) -> Ended | Lost | float:
+async def poll(operation: Operation, started: Call, context: ToolContext) -> Ended | Lost | float:
     """Ask the API once. Return the end, or the seconds until the next poll.
 
     `started` stands for the call that started the operation.
     """
     context = replace(context, status_fields=operation.fields, redact=tuple(operation.redact))
+    read = started.inner(operation.tool, operation.arguments, context, kind="poll")
     try:
-        reply = await _read(operation.tool, operation.arguments, started, context, invoke)
+        reply = await started.result_of(read)
     except Refusal as refusal:
         if refusal.kind in _LASTING_KINDS:
             return Lost(str(refusal))
@@ -152,13 +151,11 @@ async def poll(
     if polled.state == "unclear":
         return Lost("Its reply does not say whether the work is done.")
     if polled.state == "succeeded" and operation.result_read:
-        try:
+        # If that is refused, the operation's own reply still says how it ended.
+        with suppress(Refusal):
             context = replace(context, status_fields=None)
-            name, arguments = operation.result_read
-            result = await _read(name, arguments, started, context, invoke)
-            reply = reply if result.is_error else result
-        except Refusal:
-            pass  # The operation's own reply still says how it ended.
+            read = started.inner(*operation.result_read, context, kind="poll")
+            reply = reply if (result := await started.result_of(read)).is_error else result
     return Ended(polled, reply)
 
 
@@ -208,14 +205,6 @@ def _says_more(first: str, last: str) -> bool:
     """Whether the first reply has a value that the last lacks, such as the id of what was made."""
     values = (found[1] for found in _VALUE.finditer(first[:_LONGEST_QUOTE]))
     return any(value not in last and state_of(value) == "unclear" for value in values)
-
-
-async def _read(
-    tool: str, arguments: dict[str, Any], started: Call, context: ToolContext, invoke: Handler
-) -> ToolResult:
-    outcome = await invoke(started.inner(tool, arguments, context, kind="poll"))
-    assert isinstance(outcome, Done)
-    return outcome.result
 
 
 def _fingerprint(tool: Tool, arguments: dict[str, Any], context: ToolContext) -> str:

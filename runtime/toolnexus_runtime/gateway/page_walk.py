@@ -22,7 +22,6 @@ from ..tools.page import Page, PageRequest
 from ..tools.result import ToolResult, split_status
 from .call import Call
 from .limits import Limits
-from .outcome import Done
 from .page_links import arguments_for
 from .page_repeats import Repeats
 from .progress import report_progress
@@ -242,14 +241,12 @@ class PageWalk:
         report_progress(f"Reading page {self.pages + 1} of {self._tool.name}")
         call = self._call.inner(self._tool.name, arguments, context, kind="page", covered=covered)
         try:
-            outcome = await self._call.invoke(call)
+            return await self._call.result_of(call)
         except Refusal as refusal:
             if not self.pages:
                 raise
             reason = "it needs approval" if refusal.kind == "approval-required" else str(refusal)
             return ToolResult(reason, True, error_kind=refusal.kind)
-        assert isinstance(outcome, Done)
-        return outcome.result
 
 
 def _wait_asked_by(result: ToolResult) -> float | None:

@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 from ..capacity import slices
 from ..text import clipped, compact
 from ..tools.operation import Accepted, Polled, State, StatusFields
-from ..tools.select import search
+from ..tools.select import value_of
 from ..tools.tool import Arguments
 from .paging import HEADER
 from .polling import ARGUMENT, Polling
@@ -56,7 +56,7 @@ def accepted_in(
             return headers.get(place.removeprefix(HEADER))
         if place.startswith(ARGUMENT):
             return args.get(place.removeprefix(ARGUMENT))
-        return _search(place, data)
+        return value_of(place, data)
 
     if polling.tool:
         given = {name: value_at(place) for name, place in polling.arguments.items()}
@@ -82,18 +82,15 @@ def polled_in(response: Response, fields: StatusFields) -> Polled | None:
     if not 200 <= response.status < 300 or response.refuses_token:
         return Polled("running", retry_after=wait) if wait else None
     data = _json_of(response)
-    status = _search(fields.status, data) if fields.status else _status_in(_holder_of_status(data))
+    status = value_of(fields.status, data) if fields.status else _status_in(_holder_of_status(data))
     word = None if status is None else clipped(_as_text(status), _LONGEST_STATUS)
     return Polled(_state(word, response, fields, data), word, wait)
 
 
 def reason_in(text: str, fields: StatusFields) -> str | None:
     """Why the operation failed. `text` is the poll's reply as its caller may see it."""
-    try:
-        data = slices.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    reason = _search(fields.error, data) if fields.error else _error_in(_holder_of_status(data))
+    data = slices.loads_or(text)
+    reason = value_of(fields.error, data) if fields.error else _error_in(_holder_of_status(data))
     if isinstance(reason, dict) and isinstance(reason.get("message"), str):
         reason = reason["message"]
     return clipped(_as_text(reason), _LONGEST_REASON) if reason else None
@@ -147,15 +144,7 @@ def _error_in(data: Any) -> Any:
 
 
 def _json_of(response: Response) -> Any:
-    with suppress(ValueError, RecursionError):
-        return slices.loads(response.body.decode("utf-8-sig", "replace"))
-    return None
-
-
-def _search(expression: str, data: Any) -> Any:
-    with suppress(TypeError, ValueError):
-        return search(expression, data)
-    return None
+    return slices.loads_or(response.body.decode("utf-8-sig", "replace"))
 
 
 def _as_text(value: Any) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 from ..capacity import slices
 from ..text import compact, well_formed
 from ..tools.page import Total
-from ..tools.select import search
+from ..tools.select import value_of
 from . import paging_names as names
 from .paging import HEADER, Paging
 
@@ -139,10 +139,7 @@ class PageReply:
 
 
 def parsed(text: str) -> Any:
-    try:
-        return slices.loads(well_formed(text))
-    except (ValueError, RecursionError):
-        return _NO_JSON if text.strip() else {}
+    return slices.loads_or(well_formed(text), _NO_JSON) if text.strip() else {}
 
 
 def items_in(data: Any, paging: Paging) -> list[Any] | None:
@@ -202,7 +199,4 @@ def _id_of(item: dict[str, Any]) -> Hashable:
 
 
 def _search(expression: str, data: Any) -> Any:
-    try:
-        return None if data is _NO_JSON else search(expression, data)
-    except (ValueError, TypeError):
-        return None
+    return None if data is _NO_JSON else value_of(expression, data)

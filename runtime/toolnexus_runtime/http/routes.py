@@ -128,9 +128,8 @@ class RouteTable:
             text = str(value).lower() if type(value) in (str, int) else ""
             if not _WORD.fullmatch(text) or text in self._words:
                 return False
-            for pieces in self._word_patterns:
-                if _fits(text, pieces):
-                    return False
+            if self._word_patterns and any(_fits(text, one) for one in self._word_patterns):
+                return False
         return True
 
     def _matches(self, declared: RequestTemplate, args: Arguments | None) -> set[Route]:

@@ -99,14 +99,11 @@ class StoredResults:
         return await asyncio.shield(self._writing)
 
     async def read(self, result_id: str, caller: str) -> str:
-        reply = await self._store.execute(
-            "SELECT size, body FROM toolnexus_results WHERE id = ? AND caller = ? AND deadline > ?",
-            *(
-                result_id if result_id.isascii() and result_id.isprintable() else "",
-                caller,
-                time.time(),
-            ),
+        sql = (
+            "SELECT size, body FROM toolnexus_results WHERE id = ? AND caller = ? AND deadline > ?"
         )
+        result_id = result_id if result_id.isascii() and result_id.isprintable() else ""
+        reply = await self._store.execute(sql, result_id, caller, time.time())
         if not reply.rows:
             raise Refusal(
                 "result-not-found",

@@ -13,7 +13,7 @@ from .aliases import with_aliases
 from .pacing import pause
 from .pointers import resolve
 from .prose import shortened
-from .walk import JSONSchema, kinds_of, types_of
+from .walk import TYPE_NAMES, JSONSchema, kinds_of, types_of
 
 _DEEPEST = 10
 _MOST_REFERENCES_DEEP = 40
@@ -28,15 +28,6 @@ _KEYWORDS = {
     "array": ("items", "minItems", "maxItems"),
     "object": ("properties", "required"),
 }
-_TYPE_NAMES = {
-    str: "string",
-    int: "integer",
-    float: "number",
-    bool: "boolean",
-    list: "array",
-    dict: "object",
-}
-
 # While it is worked on, a node keeps a list of types (none: any) and an `enum` of any values. Where
 # only its strings are limited to some, those are its `strings`.
 _Node = dict[str, Any]
@@ -240,7 +231,7 @@ _COPIED = {"description", "default", "enum", "required", "pattern", "format"}.un
 
 
 def _types_among(values: Any) -> list[str]:
-    return list(dict.fromkeys(_TYPE_NAMES.get(type(value), "null") for value in values))
+    return list(dict.fromkeys(TYPE_NAMES.get(type(value), "null") for value in values))
 
 
 def _may_be(node: _Node, kind: str) -> bool:

@@ -9,23 +9,14 @@ from decimal import Decimal
 from typing import Any
 
 from ..errors import ArgumentError
-from ..exact import ExactFloat, parse_float
+from ..exact import parse_float
 from .checker import Checker
 from .faults import dotted
 from .members import item_schemas, schemas_of_member
 from .survey import CONTAINERS, FIRST_INEXACT
 from .unions import Discriminator, discriminator_of, listed_values, tag_key
-from .walk import JSONSchema, descendants, types_of
+from .walk import TYPE_NAMES, JSONSchema, descendants, types_of
 
-_TYPE_NAMES = {
-    dict: "object",
-    list: "array",
-    str: "string",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    ExactFloat: "number",
-}
 _IMPLIED_TYPES = {
     "object": ("properties", "required", "additionalProperties", "patternProperties"),
     "array": ("items", "prefixItems"),
@@ -181,7 +172,7 @@ class Repair:
         if any(self._wants_text(schema, text, place, known) for schema in place.schemas):
             return text
         value = _parsed(text)
-        kind = _TYPE_NAMES.get(type(value), "string")
+        kind = TYPE_NAMES.get(type(value), "string")
         if kind == "string" or not place.types & (_NUMERIC if kind in _NUMERIC else {kind}):
             return text
         if isinstance(value, CONTAINERS):
@@ -339,7 +330,7 @@ def _types(node: JSONSchema) -> set[str]:
     if declared := types_of(node):
         return set(declared)
     if (values := listed_values(node)) is not None:
-        return {_TYPE_NAMES.get(type(value), "null") for value in values}
+        return {TYPE_NAMES.get(type(value), "null") for value in values}
     return {
         kind for kind, keywords in _IMPLIED_TYPES.items() if not node.keys().isdisjoint(keywords)
     }

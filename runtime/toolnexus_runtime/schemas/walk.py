@@ -4,10 +4,14 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from ..exact import ExactFloat
 from .pacing import pause
 from .pointers import resolve
 
 JSONSchema = dict[str, Any]
+
+TYPE_NAMES: dict[type, str] = {dict: "object", list: "array", str: "string", bool: "boolean"}
+TYPE_NAMES |= {int: "integer", float: "number", ExactFloat: "number"}
 
 _BY_NAME = frozenset(
     {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}

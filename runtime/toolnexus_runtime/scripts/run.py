@@ -334,10 +334,7 @@ def _reply_of(
 def _in_full(result: ToolResult, text: str) -> str:
     """The reply with its status and headers, as JSON."""
     metadata = result.metadata or {}
-    try:
-        body = slices.loads(text) if text else None
-    except (ValueError, RecursionError):
-        body = text
+    body = slices.loads_or(text, text) if text else None
     reply = {"status": metadata.get("status"), "headers": metadata.get("headers", {}), "body": body}
     if files := kept_files(result):
         reply["file"] = files[0]

@@ -134,10 +134,8 @@ class Sandbox:
             ending.stop = stop
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
             lines = [frame.line for frame in error.traceback() if frame.filename == _SCRIPT_FILE]
-            ending.error, ending.line = (
-                error.display("type-msg"),
-                lines[-1] if lines else ending.line,
-            )
+            ending.error = error.display("type-msg")
+            ending.line = lines[-1] if lines else ending.line
         except monty.MontyError as error:
             ending.error = f"The sandbox stopped: {error}"
         ending.printed = driver.output.text

@@ -28,15 +28,10 @@ class RequestEvents:
         return next(call)
 
     async def _send(self, call: Call, request: Request, limits: CallLimits) -> Response:
-        url, name = urlsplit(request.url), call.tool
+        url = urlsplit(request.url)
         # Not the URL itself, whose path and query are made of arguments and credentials.
-        facts: dict[str, Any] = {
-            "event": "request",
-            "tool": name,
-            "method": request.method,
-            "host": url.hostname,
-        }
-        facts["port"] = url.port or (443 if url.scheme == "https" else 80)
+        facts: dict[str, Any] = {"event": "request", "tool": call.tool, "method": request.method}
+        facts |= {"host": url.hostname, "port": url.port or (443 if url.scheme == "https" else 80)}
         tool = call.target
         if tool.path and request.base_url and request.method == tool.method:
             facts["route"] = tool.path.partition("?")[0]

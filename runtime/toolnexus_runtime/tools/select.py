@@ -103,6 +103,14 @@ def search(expression: str, data: Any) -> Any:
     return _interpreter().visit(compiled(expression).parsed, data)
 
 
+def value_of(expression: str, data: Any) -> Any:
+    """Like `search`, with None if the expression does not suit the data."""
+    try:
+        return search(expression, data)
+    except (ValueError, TypeError):
+        return None
+
+
 @cache
 def _interpreter() -> "TreeInterpreter":
     """Return the one JMESPath interpreter.

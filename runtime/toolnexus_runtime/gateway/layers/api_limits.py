@@ -44,10 +44,8 @@ class ApiLimits:
         return layer if min(layer._most, layer._most_each) < math.inf else None
 
     async def __call__(self, call: Call, next: Handler) -> Outcome:
-        credentials, caller = (
-            call.context.credentials if call.context else None,
-            call.principal.name,
-        )
+        caller = call.principal.name
+        credentials = call.context.credentials if call.context else None
         if (origin := self._origin_of(call.target, credentials)) is None:
             return await next(call)
         await when_free(call, lambda: self._pool(origin).take(caller), self._limits)

@@ -14,12 +14,9 @@ def needs_approval(call: Call) -> bool:
 async def refuse_unapproved(call: Call, next: Handler) -> Outcome:
     if not needs_approval(call):
         return await next(call)
-    message, parent = (
-        f"'{call.tool}' needs a person's approval, so it was not run.",
-        call.origin.parent,
-    )
+    message = f"'{call.tool}' needs a person's approval, so it was not run."
     if call.verdict.rule != ALWAYS:
         message += f" The rule is `{call.verdict.rule}`. {call.verdict.message or ''}".rstrip()
-    if parent is not None and call.origin.kind == "tool":
+    if call.origin.kind == "tool" and (parent := call.origin.parent):
         message += f" '{parent.tool}' can call it only if it needs approval itself and names it in `covers`."
     raise Refusal("approval-required", message, tool=call.tool)

@@ -73,7 +73,7 @@ class FollowOperations:
         while time.monotonic() + delay < give_up and not self._core.stopping.is_overdue:
             report_progress("Waiting for the API to finish")
             await asyncio.sleep(delay)
-            answer = await poll(operation, call, call.context or ToolContext(), call.invoke)
+            answer = await poll(operation, call, call.context or ToolContext())
             if isinstance(answer, Ended | Lost):
                 result = final_result(result, operation, answer)
                 if self._on_end:
