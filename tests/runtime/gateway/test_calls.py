@@ -27,6 +27,8 @@ async def test_each_step_emits_an_event_and_an_approved_call_takes_the_same_chai
     service, seen = Service(tools, {"audit": None}, rest=True), []
     for step in Step:
         service.core.events.listen(step, lambda a, s=step: seen.append(f"{a.facts['event']} {s}"))
+    finished = []
+    service.core.events.listen(Step.FINISHED, finished.append)
     await service.invoke(Call("write", {}, LOCAL_CALLER, REST))
     assert seen == ["call started", "call finished"]
     seen.clear()
@@ -37,6 +39,12 @@ async def test_each_step_emits_an_event_and_an_approved_call_takes_the_same_chai
     await service.finish()
     decision = ["decision started", "run started", "run finished", "decision finished"]
     assert seen == ["call started", "call parked", "call finished", *decision]
+    checked = [(a.facts["event"], a.is_routed, a.action, a.facts["outcome"]) for a in finished[:3]]
+    assert checked == [
+        ("call", True, "allow", "ok"),
+        ("call", True, "ask", "approval-pending"),
+        ("run", True, "ask", "ok"),
+    ]
 
 
 def test_a_failing_audit_sink_does_not_fail_a_finished_write(serve_app, shop):

@@ -91,6 +91,16 @@ def test_a_name_that_a_caller_makes_up_is_no_label(serve_app, shop):
     assert scrape.sum("calls_total", tool="get_order", outcome="ok") == 1
 
 
+def test_a_refused_call_of_a_search_tool_has_the_tools_label(serve_app):
+    site = serve_app(metrics=True, search=True)
+    site.agent.call("call_tool", {})
+    site.agent.call("search_tools", {"query": 5})
+
+    scrape = Scrape(site.reviewer)
+    assert scrape.sum("calls_total", tool="call_tool") == 1
+    assert scrape.sum("calls_total", tool="search_tools") == 1
+
+
 def test_an_inner_call_is_told_from_its_callers_own(serve_app, shop):
     @define_tool
     async def look_up(order_id: str, ctx: ToolContext) -> str:
