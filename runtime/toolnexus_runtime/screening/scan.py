@@ -23,7 +23,7 @@ Hide = Callable[[Any, Place], str]
 _SHOWN, _JUDGED, _HIDDEN, _REDACTED = range(4)
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _STARTS_AS_JSON = re.compile(r'\s*[\[{"]')
-_FLAG = re.compile(r"--[\w-]+")
+_FLAG = re.compile(r"--?[\w-]+")
 _SHORTEST_TEXT = 8
 # Each secret is looked for in the whole reply, within this many characters in all.
 _MOST_ECHO_WORK = 200_000_000

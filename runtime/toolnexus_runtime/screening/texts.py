@@ -11,6 +11,7 @@ from pydantic_core import SchemaValidator, core_schema
 
 from ..schemas.pacing import pause
 from ..text import holds
+from .commands import HINTS, passwords_in
 from .names import FORMS, Hint, hint_of, is_placeholder, is_secret, looks_random
 
 Span = tuple[int, int]
@@ -105,11 +106,12 @@ _HARMLESS = ('"key":"', '"key": "', 'PageToken"', 'page_token"')
 _VALUES = _matcher(
     *_SHAPES,
     r"PRIVATE KEY|LS0tLS1CRUdJTiB|@tcp\(|hooks\.slack|discord[a-z]*\.com|telegram\.org",
+    *HINTS,
 )
 # Short names, and those of a command's flags and of a URL's parameters.
 _MORE_NAMES = _matcher(
     f"(?:{_SHORT_STEMS}){_ENDING}{_AFTER_NAME}",
-    f"--[A-Za-z0-9_.-]{{0,80}}(?:{_STEMS}|{_SHORT_STEMS}){_ENDING} ",
+    f"[ -]-[A-Za-z0-9_.-]{{0,80}}(?:{_STEMS}|{_SHORT_STEMS}){_ENDING} ",
     r"(?:[sS]ig|SIG|[sS]ignature|SIGNATURE|[sS]ession(?:[iI]d)?|SESSION(?:ID)?)(?:=|\\u003[dD])",
 )
 _LOGINS = _matcher(r"""/\\?/[^ /"@]+@""")
@@ -142,8 +144,10 @@ def _without_harmless(text: str) -> str:
 
 def spans_in(text: str) -> Iterator[Span]:
     """Where the text has secrets. The spans come in no order, and may overlap."""
-    for pattern in _SURE if _VALUES.isinstance_python(text) or _defeats_matchers(text) else ():
-        yield from (found.span(1) for found in pattern.finditer(text))
+    if _VALUES.isinstance_python(text) or _defeats_matchers(text):
+        for pattern in _SURE:
+            yield from (found.span(1) for found in pattern.finditer(text))
+        yield from passwords_in(text)
     for found in _LOGIN.finditer(text) if "@" in text else ():
         if found[2] and not is_placeholder(found[2]) and found[2] != "x-oauth-basic":
             yield found.span(2)
@@ -158,12 +162,13 @@ def spans_in(text: str) -> Iterator[Span]:
 
 
 def _labelled(text: str) -> Iterator[Span]:
-    """The values of `name=value`, `name: value`, `--name value` and `<name>value`."""
+    """The values of `name=value`, `name: value`, `-name value` and `<name>value`."""
     for label in _LABEL.finditer(text):
         pause()
         name, sign, start = label["name"], label["sign"], label.start()
         before = text[start - 1] if start else ""
-        if (sign == " " and not name.startswith("--")) or (sign == ">" and before != "<"):
+        is_flag = name.startswith("--") or (name.startswith("-") and before == " ")
+        if (sign == " " and not is_flag) or (sign == ">" and before != "<"):
             continue
         hint, in_query = hint_of(name), before in ("?", "&") and sign == "="
         if in_query and _SIGNATURE.fullmatch(name):

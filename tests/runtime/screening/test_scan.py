@@ -81,6 +81,22 @@ REPLIES = r"""
 /file <user><password>«oak»</password><name>ada</name></user>
 /file export GITHUB_TOKEN="«oak»"\nexport EDITOR=vi
 /logs curl -H 'Authorization: Bearer «<A32>»' https://a.example
+/logs curl -sS -u ada:«oak» https://a.example && curl "https://a.example/?a&b" --user 'ada:«oak 1»'
+/jobs {"run":"curl -X POST \\\n  -su \"ada:«oak»\" https://a.example"}
+/logs curl -u ada:$API_PASSWORD https://a.example && docker run -u 1000:1000 -p 80:80 app
+/logs curl -u ada https://a.example | sort -u a:b
+/logs mysqldump -u root -p«oak» --port 3306 shop; mysql -u root -p shop
+/logs sshpass -p '«oak 1»' ssh -p 22 a.example
+/logs docker login -u ada -p «oak» a.example && docker run -p 80:80 mysql -p
+/jobs {"run":"docker login a.example -u \"ada\" -p \"«oak»\""}
+/logs mysql -h mysql -p«oak»
+/logs redis-cli -h a.example -a «oak» ping
+/logs keytool -list -keystore app.jks -storepass «oak» -alias app
+/pods {"args":["-api-key","«oak-1»","-token-file","/run/token"]}
+/file machine a.example login ada password «oak»
+/files {"content":"machine a.example\n\tlogin ada\n\tpassword «oak»\n"}
+/file port 6379\nrequirepass «oak»\nmasterauth "«oak 1»"\n# requirepass is not set
+/docs {"body":"Your login and password are needed. A machine account password lasts a month."}
 /tokens «<A40>»
 /devices {"pin":"«4821»","gpio_pin":"17","snmp_community":"«n0t-public»","community":"python"}
 /ldap {"bindCredential":["«Sup3r$ecret»"],"credential":"ldap-prod"}
@@ -157,6 +173,7 @@ WAYS_TO_NAME = (
     *('{"%s":"%s"}', '{"%s":["%s"]}', '{"name":"%s","value":"%s"}', '["--%s","%s"]'),
     *('{"type":"%s","value":"%s"}', '{"%s":true,"value":"%s"}'),
     *("%s=%s", "%s: %s", "run --%s %s", "<%s>%s</a>", "'%s' => '%s'", "https://a.example/?a&%s=%s"),
+    *("run -%s %s", '["-%s","%s"]', "%s %s"),
 )
 
 
