@@ -124,7 +124,7 @@ class Service:
         )
         self.core = core = Core(access, self.store, self.limits, claims)
         audit(core.events, options.get("audit", to_stderr), options.get("audit_required", False))
-        records = ApprovalStore(core, is_servers=runs_calls)
+        records = ApprovalStore(core, audits_terminal=runs_calls)
         is_recording = options.get("record_changes", True)
         self.changes = changes = ChangeStore(self.store, self.limits) if is_recording else None
         compare = Comparer(core, can_undo=is_recording)

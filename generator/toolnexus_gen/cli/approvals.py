@@ -138,7 +138,7 @@ class _Reviewing:
 
     def __init__(self, core: Core) -> None:
         audit(core.events, to_stderr)
-        self._core, records = core, ApprovalStore(core, is_servers=False)
+        self._core, records = core, ApprovalStore(core, audits_terminal=False)
         self._service = ApprovalService(core, records, compare=Comparer(core, can_undo=True))
         self._user = Principal(TERMINAL + user_name(), {APPROVER_SCOPE})
         self.inbox = self._service.inbox(self._user)

@@ -48,12 +48,12 @@ _SET_WAIT = "UPDATE toolnexus_approvals SET ran_at = ?, result = ?, wake_at = ? 
 
 
 class ApprovalStore:
-    """Reads and writes approvals. A server's also audits the decisions made in a terminal."""
+    """Reads and writes approvals. In a server, it also audits the decisions made in a terminal."""
 
-    def __init__(self, core: Core, *, is_servers: bool) -> None:
+    def __init__(self, core: Core, *, audits_terminal: bool) -> None:
         self.store, self.limits = core.store, core.limits
         self.notices = NoticeQueue(core.store)
-        self._core, self._is_servers = core, is_servers
+        self._core, self._audits_terminal = core, audits_terminal
 
     @property
     def oldest(self) -> float:
@@ -110,7 +110,7 @@ class ApprovalStore:
         if approval is None or owner not in (None, approval.caller.name):
             return None
         RESERVATION.get().take_payload(approval.size)
-        if approval.is_unlogged and self._is_servers:
+        if approval.is_unlogged and self._audits_terminal:
             await self._audit_decision(approval)
         return await self._upgrade(approval) if approval.is_old else approval
 

@@ -46,11 +46,7 @@ class Paginate(CorePart):
 
     async def _offer_link(self, call: Call, result: ToolResult) -> None:
         """Give a single page the way to the next, where that needs a stored link."""
-        page = result.page
-        if (
-            page
-            and page.link
-            and (following := await arguments_for(page, call, self._core.results))
-        ):
+        page, results = result.page, self._core.results
+        if page and page.link and (following := await arguments_for(page, call, results)):
             result.notes.remove(BEYOND_ARGUMENTS)
             offer_next_page(result, following, call.arguments)
