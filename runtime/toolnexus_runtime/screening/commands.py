@@ -29,7 +29,6 @@ _PATTERNS = (
     rf"machine\s+\S{{1,253}}\s+login\s+\S{{1,200}}\s+password\s+{_WORD}",
     *(rf"{name}(?<![^\n]{name})[ \t]+{_WORD}" for name in _SETTINGS),
 )
-_COMPILED = tuple(map(re.compile, _PATTERNS))
 
 # For the quick test: a text with such a password matches one of these, also when it is in JSON.
 HINTS = (
@@ -40,8 +39,8 @@ HINTS = (
 
 
 def passwords_in(text: str) -> Iterator[tuple[int, int]]:
-    for pattern in _COMPILED:
-        for found in pattern.finditer(text):
+    for pattern in _PATTERNS:
+        for found in re.finditer(pattern, text):
             pause()
             if found.lastindex and not is_placeholder(found[found.lastindex]):
                 yield found.span(found.lastindex)

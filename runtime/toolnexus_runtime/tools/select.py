@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -87,15 +87,21 @@ def check_select(expression: object, *, trusted: bool = False) -> str:
         raise ArgumentError("'select' must be text: a JMESPath expression.")
     if len(expression) > _LONGEST_EXPRESSION and not trusted:
         raise ArgumentError(f"'select' is longer than {_LONGEST_EXPRESSION:,} characters.")
+    _check_tree(expression, trusted)
+    return expression
+
+
+# The tools of a large package share a few expressions.
+@lru_cache(maxsize=512)
+def _check_tree(expression: str, trusted: bool) -> None:
     tree: Any = compiled(expression).parsed
     try:
         _check_functions(tree, trusted)
-        growth = _growth(tree)
+        repeats = not trusted and _growth(tree) > _MOST_GROWTH
     except RecursionError:
         raise ArgumentError("'select' is nested too deeply.") from None
-    if growth > _MOST_GROWTH and not trusted:
+    if repeats:
         raise ArgumentError("'select' would repeat the result many times. Select each part once.")
-    return expression
 
 
 def search(expression: str, data: Any) -> Any:
