@@ -27,7 +27,7 @@ def pytest_xdist_setupnodes(config, specs):
     # On macOS, system libraries do not survive a fork.
     if sys.platform == "linux":
         config.add_cleanup((stack := ExitStack()).close)
-        stack.enter_context(fork_servers(specs))
+        stack.enter_context(fork_servers(specs, is_whole_suite=not config.option.file_or_dir))
 
 
 @pytest.hookimpl(optionalhook=True)

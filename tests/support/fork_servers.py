@@ -24,20 +24,19 @@ _FOR_COMMANDS = (
     "toolnexus_runtime.storage.sqlite",
     *("cel", "jsonschema_rs", "uvloop"),
 )
-_FOR_TESTS = (
-    *_FOR_COMMANDS,
-    *("agents", "langchain.agents", "pydantic_ai", "fastapi", "playwright.sync_api"),
-)
+# These take seconds and hundreds of megabytes, which a run of a few files would waste.
+_FOR_ALL_TESTS = ("agents", "langchain.agents", "pydantic_ai", "fastapi", "playwright.sync_api")
 
 
 @contextmanager
-def fork_servers(worker_specs):
+def fork_servers(worker_specs, is_whole_suite):
     """Start them, and have xdist's workers forked from the one named "tests"."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         # No test meets a public certificate, and each HTTP client would otherwise load them all.
         trustme.CA().cert_pem.write_to_path(authority := f"{folder}/authority.pem")
         os.environ.update({forking.FOLDER: folder, "SSL_CERT_FILE": authority})
-        servers = {"tests": _FOR_TESTS} | dict.fromkeys(COMMAND_SERVERS, _FOR_COMMANDS)
+        servers = dict.fromkeys(("tests", *COMMAND_SERVERS), _FOR_COMMANDS)
+        servers["tests"] += _FOR_ALL_TESTS if is_whole_suite else ()
         for name, modules in servers.items():
             stack.enter_context(forking.fork_server(name, modules, environment(NO_REPORTING)))
         for spec in worker_specs:

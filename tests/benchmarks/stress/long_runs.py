@@ -31,7 +31,7 @@ async def generator_scale(stage):
 
 async def store_model(stage):
     """Random calls, decisions, scripts and faults on both stores, against a model."""
-    yield _tests(stage, "tests/runtime/storage/test_promises.py", "--numprocesses=4")
+    yield _tests(stage, "tests/runtime/storage/test_promises.py", "--numprocesses=3")
 
 
 async def fuzzing(stage):
