@@ -69,7 +69,7 @@ def test_with_audit_required_calls_are_refused_until_the_log_is_read(shop):
     with with_unread_stderr(shop, "--audit-required") as (process, agent):
         statuses, lines = [], []
         # Not just for a moment, as while the thread that writes has yet to wake.
-        while statuses[-50:] != [503] * 50 or statuses.count(404) <= 100:
+        while statuses[-50:] != [503] * 50 or statuses.count(404) <= 200:
             assert len(statuses) < 5000
             time.sleep(0.01)
             statuses.append(agent.invoke("n" * 128).status)
