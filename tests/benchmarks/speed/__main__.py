@@ -6,12 +6,12 @@ CORPUS is a folder that holds netbox-api.yaml, stripe-api.yaml and github-rest.j
 import asyncio
 import json
 import os
-import statistics
 import tempfile
 import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import click
 import yaml_rs
@@ -47,13 +47,12 @@ class Table:
         self._line("", "ours", "FastMCP", "ratio", "target", "")
 
     def row(self, label, ours, theirs, target, note=""):
-        """The ratio is theirs over ours, and should be at least `target`."""
-        missed = theirs / ours < target
-        self.missed |= missed
-        note = f"MISSED {note}" if missed else note
-        self._line(
-            label, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", f"{target}x", note
-        )
+        """Takes each round's figures. The ratio is theirs over ours, and must reach `target`."""
+        ratio = ratio_of(theirs, ours)
+        self.missed |= ratio < target
+        note = f"MISSED {note}" if ratio < target else note
+        figures = (f"{median(one):.2f}" for one in (ours, theirs))
+        self._line(label, *figures, f"{ratio:.1f}x", f"{target}x", note)
 
     def growth(self, label, once, tenfold):
         missed = tenfold / once > 12
@@ -62,21 +61,25 @@ class Table:
         self._line(label, f"{tenfold:.2f}", "", f"{tenfold / once:.1f}x", "<=12x", note)
 
     def cost(self, label, on, off):
-        self._line(label, f"{on:.2f}", "", f"{on / off:.2f}x", "", f"from {off:.2f}")
+        ratio = f"{ratio_of(on, off):.2f}x"
+        self._line(label, f"{median(on):.2f}", "", ratio, "", f"from {median(off):.2f}")
 
     def _line(self, *cells):
         print("{:<50}{:>9}{:>9}{:>9}{:>8}  {}".format(*cells).rstrip(), flush=True)
 
 
 def in_turns(*measures, rounds=ROUNDS):
-    """Each measure's median. They take turns, so that a busy machine slows all alike."""
-    columns = zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)
-    return [
-        tuple(map(statistics.median, zip(*column, strict=True)))
-        if isinstance(column[0], tuple)
-        else statistics.median(column)
-        for column in columns
-    ]
+    """Each measure's figures. They take turns, so that a busy machine slows all alike."""
+    return by_column([measure() for measure in measures] for _ in range(rounds))
+
+
+def by_column(rows):
+    return list(zip(*rows, strict=True))
+
+
+def ratio_of(first, second):
+    """The median of the rounds' ratios. Two medians could come from spells of different speed."""
+    return median(one / other for one, other in zip(first, second, strict=True))
 
 
 def milliseconds_each(target, request, check, callers=CALLERS):
@@ -115,7 +118,8 @@ def report_calls(table, folder, peer, api):
         costs = iter(in_turns(*measures))
     for (protocol, size, target), own, peers, bare in zip(CALLS, costs, costs, costs, strict=True):
         name = "REST invoke" if protocol == rig.REST else f"tools/call {protocol}"
-        table.row(f"{name}, {size // 1000} KB (ms)", own, peers, target, f"bare proxy {bare:.2f}")
+        note = f"bare proxy {median(bare):.2f}"
+        table.row(f"{name}, {size // 1000} KB (ms)", own, peers, target, note)
 
 
 def report_telemetry(table, folder, peer, api):
@@ -160,7 +164,7 @@ def report_netbox(table, folder, peer, api, netbox):
     package = generate(netbox, folder / "netbox_tools", base_url=api.url, confirm="delete").output
     starts = partial(rig.ours, package), partial(rig.listening, *peer, netbox, api.url)
     first = start_cost(starts[0])
-    own, peers = in_turns(*(partial(start_cost, start) for start in starts), rounds=9)
+    own, peers = map(by_column, in_turns(*(partial(start_cost, one) for one in starts), rounds=9))
     note = f"{first[0]:.2f} with no bytecode cached"
     table.row("Start to first tools/list, NetBox (s)", own[0], peers[0], 6, note)
     table.row("  its memory (MB)", own[1], peers[1], 1.5)
@@ -200,11 +204,12 @@ def report_generation(table, folder, peer, api, corpus):
         *(partial(generation_cost, corpus / name) for name in DOCUMENTS),
         rounds=3,
     )
-    for name, (seconds, _) in zip(DOCUMENTS, own, strict=True):
-        table.row(f"Generating {name} (s)", seconds, loading[0], 1, "FastMCP loads NetBox")
+    for name, costs in zip(DOCUMENTS, own, strict=True):
+        seconds = by_column(costs)[0], by_column(loading)[0]
+        table.row(f"Generating {name} (s)", *seconds, 1, "FastMCP loads NetBox")
     text = netbox.read_text(encoding="utf-8")
     sizes = [save(folder / f"{times}.json", multiplied(text, times)) for times in (1, 10)]
-    once, tenfold = in_turns(*(partial(generation_cost, size) for size in sizes), rounds=1)
+    once, tenfold = map(generation_cost, sizes)
     table.growth("Generating ten times NetBox (s)", once[0], tenfold[0])
     table.growth("  its memory (MB)", once[1], tenfold[1])
 
