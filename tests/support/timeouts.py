@@ -21,8 +21,8 @@ def time_out_when(monkeypatch, condition):
         deadline.expire()
 
     @contextmanager
-    def deadline_at_the_event(loop, when):
-        with (deadline := Deadline(loop, loop.time() + 3600)):
+    def deadline_at_the_event(loop, seconds):
+        with (deadline := Deadline(loop, 3600)):
             watcher = asyncio.create_task(expire(deadline))
             try:
                 yield

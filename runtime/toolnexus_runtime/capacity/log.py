@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
@@ -44,6 +44,9 @@ class Log:
         self.stream = stream
         self.max_bytes = MAX_LOG_BYTES
         self.dropped = 0
+        # Set by a server that holds its answers until the end of its event loop's turn.
+        self.call_soon: Callable[[Callable[[], None]], object] | None = None
+        self._gathered: list[bytes] = []
         self._unreported = 0
         self._descriptor = _descriptor_of(stream)
         self._is_file = self._descriptor >= 0 and stat.S_ISREG(os.fstat(self._descriptor).st_mode)
@@ -77,8 +80,22 @@ class Log:
                 self._thread.submit(self._drain)
             self._queue(data)
 
+    def write_soon(self, data: bytes) -> None:
+        """Like `write`, with one system call for all that comes in this turn of the event loop."""
+        if self.call_soon is None:
+            return self.write(data)
+        if not self._gathered:
+            self.call_soon(self.write_gathered)
+        self._gathered.append(data)
+
+    def write_gathered(self) -> None:
+        gathered, self._gathered = self._gathered, []
+        if gathered:
+            self.write(b"".join(gathered))
+
     def flush(self, seconds: float = _FLUSH_SECONDS) -> None:
         """Wait for the lines to be written, for as long as someone reads them."""
+        self.write_gathered()
         give_up = time.monotonic() + seconds
         with self._progress:
             while self._bytes and time.monotonic() < give_up:
@@ -86,7 +103,7 @@ class Log:
                     return
 
     def _queue(self, data: bytes) -> None:
-        self._lines.append(data)
+        self._lines += data.splitlines(keepends=True)
         self._bytes += len(data)
 
     def _attempt(self, data: bytes) -> int:

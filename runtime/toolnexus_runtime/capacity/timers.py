@@ -42,21 +42,21 @@ class _Batch:
 
 
 class Deadline:
-    """Like `asyncio.timeout_at`, whose timer costs a twentieth of a whole call."""
+    """Like `asyncio.timeout`, whose timer costs a twentieth of a whole call."""
 
     _due: set[Startable] | None = None
     _timer: asyncio.Handle | None = None
     _has_passed = False
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, when: float) -> None:
-        self._loop = loop
-        self._when = when
+    def __init__(self, loop: asyncio.AbstractEventLoop, seconds: float) -> None:
+        self._loop, self._seconds = loop, seconds
 
     def __enter__(self) -> None:
-        loop = self._loop
+        loop, seconds = self._loop, self._seconds
+        self._when = loop.time() + seconds
         self._task = cast("asyncio.Task[Any]", asyncio.current_task(loop))
         self._cancellations = self._task.cancelling()
-        if (seconds := self._when - loop.time()) > _FAR_SECONDS:
+        if seconds > _FAR_SECONDS:
             self._due = started_if_slow(loop)
             self._due.add(self)
         elif seconds > 0:

@@ -22,7 +22,7 @@ _in_ascii = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def to_stderr(line: str) -> None:
-    stderr_log().write(f"{line}\n".encode())
+    stderr_log().write_soon(f"{line}\n".encode())
 
 
 def audit(events: Events, sink: AuditSink | None, is_required: bool = False) -> None:

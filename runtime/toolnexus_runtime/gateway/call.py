@@ -21,9 +21,18 @@ if TYPE_CHECKING:
 # How long a call waits for a decision, an operation or a script, unless it is told otherwise.
 DEFAULT_WAIT_SECONDS = 20
 
+# Random ids are drawn many at a time, since each draw is a system call.
+_unused_ids: list[str] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unused_ids.clear)
+
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_{os.urandom(12).hex()}"
+    try:
+        return f"{prefix}_{_unused_ids.pop()}"
+    except IndexError:
+        _unused_ids.extend(os.urandom(12 * 256).hex(" ", 12).split())
+        return new_id(prefix)
 
 
 class Charge(NamedTuple):

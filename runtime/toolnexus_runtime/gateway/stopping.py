@@ -50,6 +50,8 @@ class Stopping:
     def __init__(self) -> None:
         self.is_overdue = False
         self.running: set[Interruptible] = set()
+        # Set by a server that has one loop. To find it costs Python 3.11 a system call each time.
+        self.loop: asyncio.AbstractEventLoop | None = None
 
     def begin(self, grace_seconds: float) -> None:
         for stage in Stage:
@@ -67,19 +69,19 @@ class Stopping:
 class Interruptible:
     """A block that ends with `Interrupted` when its stage comes."""
 
-    __slots__ = ("_running", "is_interrupted", "stage", "task")
+    __slots__ = ("_stopping", "is_interrupted", "stage", "task")
 
     def __init__(self, stopping: Stopping, stage: Stage) -> None:
-        self._running = stopping.running
+        self._stopping = stopping
         self.stage = stage
         self.is_interrupted = False
 
     def __enter__(self) -> None:
-        self.task: Any = asyncio.current_task()
-        self._running.add(self)
+        self.task: Any = asyncio.current_task(self._stopping.loop)
+        self._stopping.running.add(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._running.remove(self)
+        self._stopping.running.remove(self)
         if self.is_interrupted and not self.task.uncancel() and kind is asyncio.CancelledError:
             # An HTTP tool notes on the cancellation whether its request had a connection yet.
             raise Interrupted(getattr(error, "sent", True)) from None

@@ -6,9 +6,10 @@ byte.
 
 import asyncio
 import io
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -57,17 +58,23 @@ class CallLimits:
     """
 
     seconds: float
-    deadline: float
     max_bytes: int
     tls: TlsFiles = NO_TLS_FILES
     transport: "Transport | None" = None
     has_connected: bool = False
+    started: float = field(default_factory=time.monotonic)
+
+    def seconds_left(self) -> float:
+        return self.started + self.seconds - time.monotonic()
 
 
 class _Connector(aiohttp.TCPConnector):
     """Notes when a request has its connection. Until then, nothing can have been sent."""
 
     async def connect(self, req: Any, traces: Any, timeout: Any) -> aiohttp.connector.Connection:
+        # Let the other calls of this turn of the loop catch up, so that their writes come in a
+        # row. That saves a busy server more than the wait costs.
+        await asyncio.sleep(0)
         connection = await aiohttp.TCPConnector.connect(self, req, traces, timeout)
         _attempt.get().is_connected = True
         return connection
@@ -151,7 +158,7 @@ async def send_over_network(request: Request, limits: CallLimits) -> Response:
     outer = _attempt.set(attempt)
     try:
         url = URL(request.url, encoded=True)
-        with Deadline(loop, limits.deadline):
+        with Deadline(loop, limits.seconds_left()):
             attempt.reply = reply = await pool.session.request(
                 request.method,
                 url,

@@ -2,7 +2,8 @@
 
 import math
 import random
-from asyncio import CancelledError, get_running_loop, sleep
+import time
+from asyncio import CancelledError, sleep
 
 from ..capacity.memory import BUSY_KINDS
 from ..capacity.offload import MAX_INLINE_WORK, offload, work_on
@@ -39,20 +40,15 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
     variables = Variables(ctx.credentials)
     seconds = tool.timeout if ctx.timeout is None else ctx.timeout
     tls = declared.base.tls if declared.base else None
-    limits = CallLimits(
-        seconds,
-        get_running_loop().time() + seconds,
-        ctx.max_response_bytes,
-        tls.files(variables) if tls else NO_TLS_FILES,
-        ctx.transport,
-    )
+    files = tls.files(variables) if tls else NO_TLS_FILES
+    limits = CallLimits(seconds, ctx.max_response_bytes, files, ctx.transport)
     try:
         if (work := work_on(args)) <= MAX_INLINE_WORK:
             request = build_request(declared, args, variables)
         else:
             request = await offload(work, build_request, declared, args, variables)
             # The wait for a thread is no fault of the API's.
-            limits.deadline = get_running_loop().time() + seconds
+            limits.started = time.monotonic()
         request.writes = not tool.effects.read_only
         if ctx.if_match and "if-match" not in map(str.lower, request.headers):
             request.set_header("If-Match", ctx.if_match)
@@ -124,7 +120,7 @@ async def _send_with_retries(
             # An earlier attempt may have been carried out, even if this one never left.
             in_doubt |= error.sent
             sent = error.sent = error.sent or sent
-            if not error.retryable or not _has_time_for(pause, limits):
+            if not error.retryable or pause >= limits.seconds_left():
                 raise
         else:
             response.retried, response.follows_lost_attempt = sent, in_doubt
@@ -134,14 +130,10 @@ async def _send_with_retries(
                 return response
             in_doubt |= response.status in GATEWAY_FAILURES
             sent, pause = True, max(pause, wait or 0)
-            if not _has_time_for(pause, limits):
+            if pause >= limits.seconds_left():
                 return response
         await sleep(pause)
         retries, ceiling = retries - 1, min(_LONGEST_BACKOFF_SECONDS, ceiling * 2)
-
-
-def _has_time_for(pause: float, limits: CallLimits) -> bool:
-    return get_running_loop().time() + pause < limits.deadline
 
 
 def _redirect_notes(response: Response) -> list[str]:

@@ -84,9 +84,8 @@ def _unset_pins(tool: HttpTool, variables: Variables) -> Iterable[Finding]:
 
 
 async def _check_address(api: _Api) -> Finding:
-    deadline = asyncio.get_running_loop().time() + _SECONDS
     try:
-        await send(Request("HEAD", api.url), CallLimits(_SECONDS, deadline, 0, api.tls))
+        await send(Request("HEAD", api.url), CallLimits(_SECONDS, 0, api.tls))
     except CallError as error:
         base, text = api.tools[0].declaration.base, str(error)
         if base and base.tls and base.tls.ca_env and "CERTIFICATE_VERIFY_FAILED" in text:

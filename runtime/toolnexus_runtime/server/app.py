@@ -19,7 +19,7 @@ from .auth.bearer import BearerAuth
 from .auth.jwt import METADATA_PATH, JwtVerifier
 from .guard import AllowedHosts, require_local_peer
 from .problems import problem, problem_of
-from .wire import PRINCIPAL, JsonResponse, index_headers, only_header
+from .wire import LOOP, PRINCIPAL, JsonResponse, only_header, prepare_scope
 
 if TYPE_CHECKING:
     from .mcp.endpoint import McpEndpoint
@@ -65,7 +65,7 @@ class App:
             return await self._lifespan_handler(scope, receive, send)
         if self._with_cors and _PAST_CORS not in scope:
             return await self._with_cors({**scope, _PAST_CORS: True}, receive, send)
-        index_headers(scope)
+        prepare_scope(scope)
         try:
             handler = await self._handler_for(scope)
         except Refusal as refusal:
@@ -113,7 +113,7 @@ class App:
             raise Refusal("unauthorized", "The token is not valid.", error="invalid_token")
         scope[PRINCIPAL] = principal
         # A mounted app gets no lifespan events, so its first request starts it.
-        if self._running_on is not asyncio.get_running_loop():
+        if self._running_on is not scope[LOOP]:
             await self._start()
         if is_mcp:
             return self._mcp

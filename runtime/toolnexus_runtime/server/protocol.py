@@ -20,13 +20,17 @@ import uvicorn
 from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from ..capacity.log import stderr_log
 from ..gateway.limits import Limits
 from .problems import problem
 
 _UPGRADE_OFFER = re.compile(rb"\A((?:[^\r\n]+\r\n)+?)upgrade: *h2c\r\n", re.IGNORECASE)
+_FINAL_STATUSES = tuple(b"HTTP/1.1 %d" % digit for digit in (2, 3, 4, 5))
 _MAX_HEAD_BYTES = 128 * 1024
 # A client that moves less than this within `client_seconds` is taken to have stalled.
 _MIN_PROGRESS_BYTES = 32 * 1024
+# Beyond this, the socket must see the data, so that a slow reader holds up the writer.
+_MAX_HELD_BYTES = 128 * 1024
 _CHECKS_PER_TIMEOUT = 4
 # Closed together, so that a flood does not cost a search of all connections for each of its own.
 _SHARE_TO_CLOSE = 1 / 32
@@ -36,11 +40,16 @@ _DEFAULT_LIMITS = Limits()
 
 
 class _Transport:
-    """The transport that uvicorn writes to. It sends a response's head and body in one write."""
+    """The transport that uvicorn writes to. It holds a response until the event loop's turn ends.
+
+    Head and body then go in one write, after the call's audit line. The writes of all connections
+    also come in a row, since one between two calls would empty the processor's caches.
+    """
 
     def __init__(self, transport: asyncio.Transport, on_upgrade: Callable[[], None]) -> None:
         self._transport, self._on_upgrade = transport, on_upgrade
-        self._head = b""
+        self._loop = asyncio.get_running_loop()
+        self._held = b""
         self.is_closing = transport.is_closing
         self.written = 0
 
@@ -49,23 +58,29 @@ class _Transport:
 
     def write(self, data: bytes) -> None:
         self.written += len(data)
-        if not self._head and data.startswith(b"HTTP/1.1 200") and b"content-length" in data:
-            self._head = data
+        if self._held:
+            self._held += data
+            if len(self._held) > _MAX_HELD_BYTES:
+                self._flush()
+        elif data.startswith(_FINAL_STATUSES):
+            self._held = data
+            self._loop.call_soon(self._flush)
         else:
-            data, self._head = self._head + data, b""
             self._transport.write(data)
 
     def close(self) -> None:
-        self.flush()
+        self._flush()
         self._transport.close()
 
     def set_protocol(self, protocol: asyncio.BaseProtocol) -> None:
         self._on_upgrade()
         self._transport.set_protocol(protocol)
 
-    def flush(self) -> None:
-        if self._head and not self._transport.is_closing():
-            self.write(b"")
+    def _flush(self) -> None:
+        held, self._held = self._held, b""
+        if held and not self.is_closing():
+            stderr_log().write_gathered()
+            self._transport.write(held)
 
 
 class _Requests:
@@ -167,8 +182,6 @@ class HttpProtocol(asyncio.Protocol):
             await self._app(scope, receive, send)
         finally:
             self._requests.unanswered -= 1
-            # The answer to a HEAD has no body to send its head with.
-            self._transport.flush()
 
     def _stop_watching(self) -> None:
         self._timer.cancel()

@@ -36,7 +36,8 @@ async def serve(core: Core, handler: ASGIApp, scope: Scope, receive: Receive, se
         with reservation, Interruptible(core.stopping, Stage.REQUESTS):
             await handler(scope, receive, send_answer)
     except Refusal as refusal:
-        await problem_of(refusal)(scope, receive, send)
+        if not has_started:
+            await problem_of(refusal)(scope, receive, send)
     except Interrupted:
         if not has_started:
             await problem_of(cut_short(reservation.may_have_written))(scope, receive, send)

@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import msgspec
 import pydantic_core
@@ -20,11 +20,10 @@ from ..errors import Refusal
 from ..exact import LONG_DECIMAL, ExactFloat, parse_float, parse_json, write_json
 from ..http.parameters import JSON, essence
 
-T = TypeVar("T")
-
 PRINCIPAL = "toolnexus.principal"
 # The first value of each header, so that none has to be searched for.
 HEADERS = "toolnexus.headers"
+LOOP = "toolnexus.loop"
 
 # A body up to this size needs no memory reserved, whatever it parses to.
 _TINY_BYTES = 8 * 1024
@@ -94,8 +93,9 @@ async def parse_body(body: bytes, parse: Callable[[Any], Any]) -> Any:
     return await offload(len(body), lambda: slices.loads(body.decode(), exactly))
 
 
-def index_headers(scope: Scope) -> None:
-    scope[HEADERS] = dict(scope["headers"][::-1])
+def prepare_scope(scope: Scope) -> None:
+    """Add what several steps of a request would otherwise each look up."""
+    scope[HEADERS], scope[LOOP] = dict(scope["headers"][::-1]), asyncio.get_running_loop()
 
 
 def header_values(scope: Scope, name: bytes) -> list[str]:
@@ -178,41 +178,37 @@ async def read_object(request: Request, limit: int, fields: dict[str, type]) -> 
     return {k: v for k, v in data.items() if v is not None} if None in data.values() else data
 
 
-async def while_connected(receive: Receive, work: Awaitable[T]) -> T:
-    """Await `work`, and cancel it if the client hangs up. The body must have been read."""
-    loop = asyncio.get_running_loop()
-    watch, due = _DisconnectWatch(receive, loop), started_if_slow(loop)
-    due.add(watch)
-    try:
-        return await work
-    except asyncio.CancelledError:
-        if watch.has_fired and watch.caller.uncancel() == 0:
-            raise _client_left() from None
-        raise
-    finally:
-        due.remove(watch)
-        if watch.task:
-            watch.task.cancel()
-            # Its traceback leads back to the watch: a cycle, which would keep the whole request.
-            watch.task = None
+class DisconnectWatch:
+    """A block that ends with a `Refusal` if the client hangs up. The body must have been read."""
 
+    _has_fired = False
+    _watcher: asyncio.Task[None] | None = None
 
-class _DisconnectWatch:
-    has_fired = False
-    task: asyncio.Task[None] | None = None
-
-    def __init__(self, receive: Receive, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, scope: Scope, receive: Receive) -> None:
         self._receive = receive
-        self.caller = cast("asyncio.Task[Any]", asyncio.current_task(loop))
+        self._caller: Any = asyncio.current_task(scope[LOOP])
+        self._due = started_if_slow(scope[LOOP])
+
+    def __enter__(self) -> None:
+        self._due.add(self)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._due.remove(self)
+        if self._watcher:
+            self._watcher.cancel()
+            # Its traceback leads back here: a cycle, which would keep the whole request.
+            self._watcher = None
+        if kind is asyncio.CancelledError and self._has_fired and not self._caller.uncancel():
+            raise _client_left() from None
 
     def start(self) -> None:
-        self.task = asyncio.create_task(self._await_hang_up())
+        self._watcher = asyncio.create_task(self._await_hang_up())
 
     async def _await_hang_up(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
-        self.has_fired = True
-        self.caller.cancel()
+        self._has_fired = True
+        self._caller.cancel()
 
 
 def too_large(limit: int) -> Refusal:

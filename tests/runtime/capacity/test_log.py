@@ -4,13 +4,17 @@ import re
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+
+import pytest
 
 from tests.support.serving import (
     AGENT,
     QUICK_COMMAND,
     TOKENS,
     Caller,
+    Server,
     environment,
     eventually,
 )
@@ -41,6 +45,34 @@ def test_a_file_is_written_at_once(tmp_path):
     with (tmp_path / "log").open("w") as file:
         Log(file).write(LINE)
         assert (tmp_path / "log").read_bytes() == LINE
+
+
+def test_the_lines_of_one_turn_are_written_together_or_at_a_flush(tmp_path):
+    with (tmp_path / "log").open("w") as file:
+        log, due = Log(file), []
+        log.call_soon = due.append
+        log.write_soon(b"a\n")
+        log.write_soon(b"b\n")
+        assert (tmp_path / "log").read_bytes() == b""
+        due.pop()()
+        assert not due and (tmp_path / "log").read_bytes() == b"a\nb\n"
+        log.write_soon(b"c\n")
+        log.flush()
+        assert (tmp_path / "log").read_bytes() == b"a\nb\nc\n"
+
+
+@pytest.mark.parametrize("connection", ["keep-alive", "close"])
+def test_a_line_is_in_the_file_before_its_call_is_answered(shop, connection):
+    with Server(PACKAGE, env=shop.env | TOKENS) as server, ThreadPoolExecutor(8) as threads:
+        agent = server.caller(AGENT, Connection=connection)
+
+        def is_logged(number):
+            call_id = agent.invoke("get_order", shop.order()).json["call_id"]
+            has_success = call_id in server.log
+            assert agent.invoke(f"missing_{number}_tool").status == 404
+            return has_success and f"missing_{number}_tool" in server.log
+
+        assert all(threads.map(is_logged, range(40)))
 
 
 @contextmanager

@@ -6,8 +6,7 @@ from toolnexus_runtime.capacity.timers import Deadline
 
 
 def after(seconds):
-    loop = asyncio.get_running_loop()
-    return Deadline(loop, loop.time() + seconds)
+    return Deadline(asyncio.get_running_loop(), seconds)
 
 
 @pytest.mark.parametrize("seconds", [-1, 0.01, 0.6])

@@ -6,7 +6,7 @@ import weakref
 
 import pytest
 
-from toolnexus_runtime.server.wire import while_connected
+from toolnexus_runtime.server.wire import LOOP, DisconnectWatch
 
 
 @pytest.fixture
@@ -25,7 +25,8 @@ async def test_a_call_whose_connection_was_watched_is_freed_at_once(no_collectio
         await asyncio.Future()
 
     request, others = weakref.ref(receive), asyncio.all_tasks()
-    await while_connected(receive, is_watched.wait())
+    with DisconnectWatch({LOOP: asyncio.get_running_loop()}, receive):
+        await is_watched.wait()
     del receive
     await asyncio.wait(asyncio.all_tasks() - others)
     await asyncio.sleep(0)

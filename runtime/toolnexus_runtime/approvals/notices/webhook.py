@@ -1,6 +1,5 @@
 """A JSON POST, signed as Standard Webhooks describes."""
 
-import asyncio
 import base64
 import hmac
 import json
@@ -32,12 +31,9 @@ class Webhook:
             raise Retired("HTTP 410")
         body = json.dumps(message.payload()).encode()
         request = Request("POST", self._address.url(), self._headers(message.id, body), body)
-        deadline = asyncio.get_running_loop().time() + SEND_SECONDS
+        limits = CallLimits(SEND_SECONDS, _LARGEST_ANSWER, transport=self._transport)
         try:
-            response = await send(
-                request,
-                CallLimits(SEND_SECONDS, deadline, _LARGEST_ANSWER, transport=self._transport),
-            )
+            response = await send(request, limits)
         except TransportTimeout:
             raise Undelivered(f"no answer in {SEND_SECONDS} s") from None
         except CallError as error:

@@ -76,7 +76,7 @@ async def find_keys(
     profile = variables.setting(f"{scheme.env}_PROFILE")
     found = _chain_thread.submit(_from_chain, scheme, profile, cached(("aws", profile), _Chain))
     try:
-        async with asyncio.timeout_at(limits.deadline):
+        async with asyncio.timeout(limits.seconds_left()):
             keys, region = await asyncio.wrap_future(found)
     except TimeoutError:
         message = f"No AWS credentials were found within {limits.seconds:g} s."

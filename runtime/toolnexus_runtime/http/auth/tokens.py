@@ -101,7 +101,7 @@ class SharedFetch(Generic[T]):
             )
             self._tasks[loop].add_done_callback(finished)
         try:
-            async with asyncio.timeout_at(limits.deadline):
+            async with asyncio.timeout(limits.seconds_left()):
                 # The fetch outlives a caller that gives up, or a new refresh token could be lost.
                 return await asyncio.shield(self._tasks[loop])
         except TimeoutError:
@@ -113,7 +113,7 @@ class SharedFetch(Generic[T]):
 
 
 def fetch_limits(tls: TlsFiles = NO_TLS_FILES, seconds: float = _FETCH_SECONDS) -> CallLimits:
-    return CallLimits(seconds, asyncio.get_running_loop().time() + seconds, _LARGEST_ANSWER, tls)
+    return CallLimits(seconds, _LARGEST_ANSWER, tls)
 
 
 class CachedTokens:

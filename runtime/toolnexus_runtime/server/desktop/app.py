@@ -21,7 +21,7 @@ from .. import review
 from ..guard import AllowedHosts, require_local_peer
 from ..problems import problem_of
 from ..rest.app import RestApp
-from ..wire import PRINCIPAL, JsonResponse, first_header, index_headers, read_object
+from ..wire import PRINCIPAL, JsonResponse, first_header, prepare_scope, read_object
 from .browser import open_in_browser
 from .peers import is_another_user
 from .sessions import Sessions
@@ -60,7 +60,7 @@ class DesktopApp:
             raise Refusal("not-found", "No browser could be opened on the server's machine.")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        index_headers(scope)
+        prepare_scope(scope)
         try:
             handler = await self._handler_for(Request(scope, receive))
         except Refusal as refusal:

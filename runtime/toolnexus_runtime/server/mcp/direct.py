@@ -4,7 +4,6 @@ A request is plain if it has exactly the form that is spelled out here. Any othe
 not, is left to the SDK, so this module rejects nothing and needs no knowledge of protocol errors.
 """
 
-from collections.abc import Awaitable
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -14,7 +13,7 @@ from starlette.types import Receive, Scope
 
 from ...tools.meta_keys import RESUME_KEYS
 from ..listings import Listings
-from ..wire import HEADERS, PRINCIPAL, to_json, while_connected
+from ..wire import HEADERS, PRINCIPAL, DisconnectWatch, to_json
 from .handlers import BUSY, LIST_TTL_MS, Handlers, RpcError, server_info
 from .results import Result
 
@@ -95,17 +94,24 @@ class DirectPath:
             return None
         if not self._is_plain(request, headers):
             return None
+        handlers, version = self._handlers, headers[b"mcp-protocol-version"]
         try:
             if request.method == "tools/list":
                 result = await self._list(scope)
             else:
-                result = await self._call(scope, receive, request, data["params"].get("_meta", {}))
+                name, arguments = request.params.name, request.params.arguments
+                meta, caller = data["params"].get("_meta", {}), scope[PRINCIPAL]
+                call = handlers.new_call(
+                    name, arguments, meta, caller, request.id, version.decode()
+                )
+                with DisconnectWatch(scope, receive):
+                    result = await handlers.answer(call, handlers.service.invoke)
         except RpcError as error:
             if error.busy:
                 scope[BUSY] = error.busy
             told = {"code": error.code, "message": str(error)}
             return to_json({"jsonrpc": "2.0", "id": request.id, "error": told})
-        if headers[b"mcp-protocol-version"] == _MODERN:
+        if version == _MODERN:
             result.setdefault("_meta", {})[_SERVER_INFO] = server_info()
         else:
             for key in ("resultType", "ttlMs", "cacheScope"):
@@ -149,14 +155,3 @@ class DirectPath:
             "ttlMs": LIST_TTL_MS,
             "cacheScope": "private",
         }
-
-    def _call(
-        self, scope: Scope, receive: Receive, request: _Request, meta: Any
-    ) -> Awaitable[Result]:
-        handlers, params = self._handlers, request.params
-        version = scope[HEADERS][b"mcp-protocol-version"].decode()
-        call = handlers.new_call(
-            params.name, params.arguments, meta, scope[PRINCIPAL], request.id, version
-        )
-        invoke = handlers.service.invoke
-        return handlers.answer(call, lambda call: while_connected(receive, invoke(call)))

@@ -28,7 +28,7 @@ from ...gateway.call import Call
 from ...gateway.outcome import Outcome
 from ...gateway.principal import LOCAL_CALLER, Principal
 from ..requests import LARGE_ARGUMENTS, RESERVATION_KEY
-from ..wire import PRINCIPAL, while_connected
+from ..wire import PRINCIPAL, DisconnectWatch
 from .client_approval import invoke_and_ask
 from .handlers import BUSY, LIST_TTL_MS, UNCACHED, Handlers, RpcError, server_info
 from .login_prompts import with_login
@@ -89,7 +89,7 @@ def sdk_server(handlers: Handlers) -> Server[Any]:
                 else service.invoke(call)
             )
 
-        def invoke_while_connected(call: Call) -> Awaitable[Outcome | Result]:
+        async def invoke_while_connected(call: Call) -> Outcome | Result:
             if not ctx.request:
                 # Over HTTP its bytes were counted as they arrived.
                 size = size_of(call.arguments, service.limits.max_request_bytes)
@@ -97,7 +97,8 @@ def sdk_server(handlers: Handlers) -> Server[Any]:
             work = with_login(service, ctx, params, call, invoke) if service.login else invoke(call)
             if _takes_tasks(ctx):
                 call.wait_seconds, work = WAIT_SECONDS, tasks.as_task(call, work)
-            return while_connected(ctx.request.receive, work) if ctx.request else work
+            with DisconnectWatch(scope, ctx.request.receive) if ctx.request else nullcontext():
+                return await work
 
         scope = ctx.request.scope if ctx.request else {}
         arguments = scope.get(LARGE_ARGUMENTS, params.arguments)

@@ -22,11 +22,11 @@ from ..requests import serve
 from ..wire import (
     HEADERS,
     PRINCIPAL,
+    DisconnectWatch,
     JsonResponse,
     first_header,
     read_object,
     to_long_json,
-    while_connected,
 )
 from .approvals import ApprovalRoutes
 from .changes import ChangeRoutes
@@ -99,7 +99,8 @@ class _Invoke:
         call.select, call.max_pages = body.get("select") or None, body.get("max_pages")
         if len(body) > ("arguments" in body) or not _ID_HEADERS.isdisjoint(scope[HEADERS]):
             _add_ids(call, body, scope)
-        outcome = await while_connected(receive, self._service.invoke(call))
+        with DisconnectWatch(scope, receive):
+            outcome = await self._service.invoke(call)
         response = await respond(request, outcome, self._service)
         await response(scope, receive, send)
 

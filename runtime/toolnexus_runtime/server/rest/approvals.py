@@ -16,7 +16,7 @@ from ...gateway.outcome import Done
 from ...scripts.progress import script_progress
 from ...service import Service
 from ...tools.builtin_names import RESUME_APPROVAL
-from ..wire import PRINCIPAL, read_object, to_json, while_connected
+from ..wire import PRINCIPAL, DisconnectWatch, read_object, to_json
 from .approval_lists import list_approvals, streamed, wants_summary
 from .outcomes import respond
 from .views import result_view
@@ -29,7 +29,8 @@ class ApprovalRoutes:
 
     async def list_all(self, request: Request) -> Response:
         inbox = self._approvals.inbox(request.scope[PRINCIPAL])
-        return await while_connected(request.receive, list_approvals(request, inbox))
+        with DisconnectWatch(request.scope, request.receive):
+            return await list_approvals(request, inbox)
 
     async def show(self, request: Request) -> Response:
         viewer, approval_id = request.scope[PRINCIPAL], request.path_params["id"]
@@ -92,7 +93,8 @@ class ApprovalRoutes:
         body = await self._body(request, wait_seconds=object, reason=str)
         arguments = {"approval_id": request.path_params["id"], "wait_seconds": 0, **body}
         call = Call(RESUME_APPROVAL, arguments, request.scope[PRINCIPAL], REST)
-        outcome = await while_connected(request.receive, self._service.invoke(call))
+        with DisconnectWatch(request.scope, request.receive):
+            outcome = await self._service.invoke(call)
         return await respond(request, outcome, self._service)
 
     async def _budgets(self, charges: Sequence[Charge], status: str) -> list[dict[str, Any]]:

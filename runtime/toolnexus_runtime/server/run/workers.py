@@ -13,7 +13,7 @@ from typing import Any
 
 import uvicorn
 
-from ...capacity.log import MAX_LOG_BYTES, guard_stderr
+from ...capacity.log import MAX_LOG_BYTES, guard_stderr, stderr_log
 from ..app import App
 from ..protocol import HttpProtocol
 from .deadline import EXIT_SECONDS, LAST_ANSWER_SECONDS, ExitDeadline
@@ -70,12 +70,14 @@ def _serve(build: Callable[[], App], listener: socket.socket, workers: int, grac
 
 def _start(build: Callable[[], App]) -> App:
     app, loop, deadline = build(), asyncio.get_running_loop(), ExitDeadline()
-    limits = app.service.limits
+    limits, stopping = app.service.limits, app.service.core.stopping
+    stopping.loop = loop
     guard_stderr(limits.max_log_bytes)
+    stderr_log().call_soon = loop.call_soon
 
     def begin_to_stop() -> None:
         deadline.set(limits.grace_seconds)
-        app.service.core.stopping.begin(limits.grace_seconds)
+        stopping.begin(limits.grace_seconds)
         loop.call_later(limits.grace_seconds + LAST_ANSWER_SECONDS, HttpProtocol.abort_all)
 
     def stop(uvicorn_handler: Any, number: int, frame: FrameType | None) -> None:
