@@ -7,10 +7,10 @@ from typing import Any
 from ..errors import ArgumentError
 from ..handle_ids import CONTENT_OF, FILE_ID, FILE_PREFIX
 from ..http.declare import HttpTool
+from ..http.parameters import BINARY
 from ..schemas.walk import JSONSchema, alternatives
 from ..tools.tool import Arguments, Tool
 
-_BINARY = "application/octet-stream"
 _KEYS = frozenset({"file_id", "filename", "content_type", "size"})
 _SAYS_BASE64 = re.compile(r"(?i)base[ -]?64")
 
@@ -61,7 +61,7 @@ def _stand_in(tool: Tool, given: dict[str, Any], schemas: list[JSONSchema], name
     file = {key: given[key] for key in ("filename", "content_type") if given.get(key)}
     body = tool.declaration.body if isinstance(tool, HttpTool) else None
     # An operation that is declared to take plain bytes may refuse any other type.
-    if file.get("content_type") == _BINARY or (body and body.media_type == _BINARY):
+    if file.get("content_type") == BINARY or (body and body.media_type == BINARY):
         file.pop("content_type", None)
     return file | {"base64": content}
 

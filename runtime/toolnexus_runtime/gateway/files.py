@@ -6,6 +6,7 @@ from ..capacity.memory import RESERVATION
 from ..errors import Refusal
 from ..http.bodies import is_media_type
 from ..http.downloads import safe_name
+from ..http.parameters import BINARY
 from ..results.handles import File, Handles
 from ..tools.result import Attachment
 
@@ -15,7 +16,7 @@ async def add_file(
 ) -> File:
     """Keep a file for the caller. Without a type, it gets that of its name. Raises `Refusal`."""
     name = safe_name(filename or "")
-    kind = content_type or mimetypes.guess_type(name or "")[0] or "application/octet-stream"
+    kind = content_type or mimetypes.guess_type(name or "")[0] or BINARY
     if not is_media_type(kind):
         raise Refusal("bad-request", "A file's content type must be a media type such as text/csv.")
     return await handles.keep_file(caller, Attachment(kind, data, name))

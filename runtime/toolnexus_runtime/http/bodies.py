@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from ..errors import ArgumentError
 from ..handle_ids import FILE_CONTENT, FILE_PREFIX
-from .parameters import FORM, JSON, JSON_SEQUENCES, Body, Encoding, essence, is_json
+from .parameters import BINARY, FORM, JSON, JSON_SEQUENCES, Body, Encoding, essence, is_json
 from .reserved_names import names_in
 from .styles import (
     NESTING_STYLES,
     Pairs,
     escape,
     is_nested,
-    join_pairs,
     leaves_of,
     named_pairs,
     text_of,
@@ -24,7 +23,6 @@ from .styles import (
     verbatim,
 )
 
-_BINARY = "application/octet-stream"
 _FILE_KEYS = {"filename", "content_type", "base64", "text"}
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+( *;[ -~]*)?", re.ASCII)
 _LONGEST_MEDIA_TYPE = 255
@@ -55,7 +53,7 @@ def encode_body(value: Any, body: Body) -> Content:
     media_type = _concrete(body.media_type, value)
     kind = essence(media_type)
     if isinstance(value, dict) and kind == FORM:
-        return Content(join_pairs(form_pairs(value, body)).encode(), media_type)
+        return Content("&".join(map("=".join, form_pairs(value, body))).encode(), media_type)
     if isinstance(value, dict) and kind.startswith("multipart/"):
         return _multipart(value, body)
     if isinstance(value, bytes):
@@ -114,7 +112,7 @@ def _concrete(media_type: str, value: Any) -> str:
     if "*" not in kind or kind.startswith("multipart/"):
         return media_type
     if isinstance(value, bytes):
-        return _BINARY
+        return BINARY
     return "text/plain" if isinstance(value, str) and not is_json(kind) else JSON
 
 
@@ -186,7 +184,7 @@ def _default_type(declared: str | None, filename: Any) -> str:
         return declared
     import mimetypes
 
-    return mimetypes.guess_type(text_of(filename))[0] or _BINARY
+    return mimetypes.guess_type(text_of(filename))[0] or BINARY
 
 
 def _is_file(name: str, value: Any, body: Body) -> bool:

@@ -9,6 +9,7 @@ Location = Literal["path", "query", "header", "cookie", "querystring", "body"]
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+BINARY = "application/octet-stream"
 JSON_SEQUENCES = ("ndjson", "jsonl", "jsonlines", "json-seq")
 
 STYLES: dict[str, tuple[str, ...]] = {

@@ -14,7 +14,7 @@ from ..tools.select import SelectError, selected
 from .charsets import text_of_reply
 from .downloads import filename_of
 from .failures import matches
-from .parameters import essence, is_json
+from .parameters import BINARY, essence, is_json
 from .reply_headers import shown_headers
 from .template import Operation
 
@@ -25,7 +25,6 @@ OUTCOME_UNKNOWN = (
 # A proxy lost or gave up on the API's answer. Some proxies have numbers of their own for that.
 GATEWAY_FAILURES = (502, 504, 520, 524, 598, 599)
 _LONGEST_REASON = 2000
-_BINARY = "application/octet-stream"
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 # Phrases that only name their status, beside those of this version of Python.
 _STOCK_REASON = re.compile(
@@ -65,6 +64,11 @@ class Response:
     elsewhere: bool = False
     reason: str = ""
     refuses_token: bool = False
+
+    @property
+    def media_type(self) -> str:
+        """Its Content-Type, without parameters."""
+        return essence(self.headers.get("Content-Type", ""))
 
 
 def result_of_response(response: Response, tool: Operation) -> ToolResult:
@@ -127,14 +131,14 @@ def _add_body(result: ToolResult, response: Response) -> None:
     decoded = text_of_reply(response.body, media_type, is_cut=bool(response.stopped_by))
     disposition = response.headers.get("Content-Disposition")
     if decoded is None:
-        kind, name = essence(media_type) or _BINARY, filename_of(disposition or "")
+        kind, name = response.media_type or BINARY, filename_of(disposition or "")
         attachment = Attachment(kind, response.body, name)
         result.output = attachment.summary()
         result.parts.append(attachment)
     else:
         result.output, note = decoded
         if disposition and not response.stopped_by and _is_download(disposition, media_type):
-            kind = essence(media_type) or _BINARY
+            kind = response.media_type or BINARY
             result.download = Attachment(kind, response.body, filename_of(disposition))
         if note:
             result.notes.append(note)
@@ -144,7 +148,7 @@ def _is_download(disposition: str, media_type: str) -> bool:
     # Some frameworks give all their JSON a file's name, against reflected downloads.
     if disposition.lower().startswith("attachment"):
         return True
-    return "filename" in disposition.lower() and not is_json(essence(media_type))
+    return "filename" in disposition.lower() and not is_json(media_type)
 
 
 def _explain_failure(result: ToolResult, response: Response) -> None:
@@ -206,7 +210,7 @@ def _declares_json(accept: str | None) -> bool:
 
 def _explain_markup(result: ToolResult, response: Response, tool: Operation) -> None:
     """A whole page is from a sign-in form or a proxy. A fragment may be the document's mistake."""
-    kind = essence(response.headers.get("Content-Type", ""))
+    kind = response.media_type
     is_html = kind in _HTML_TYPES
     may_be_html = is_html or not kind.endswith("xml")
     is_page = may_be_html and _WHOLE_PAGE.search(result.output, 0, _START_OF_A_PAGE)

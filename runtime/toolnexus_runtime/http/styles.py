@@ -181,7 +181,3 @@ def leaves_of(name: str, value: Any, style: str | None = None) -> Iterator[tuple
             yield from leaves_of(f"{name.removesuffix('[]')}[{index}]", item, style)
     elif value is not None:
         yield name, value
-
-
-def join_pairs(pairs: Pairs) -> str:
-    return "&".join(f"{name}={value}" for name, value in pairs)

@@ -8,7 +8,6 @@ from ...errors import ArgumentError, ConfigurationError
 from ...tools.select import check_select
 from ...tools.variables import Variables
 from ..failures import matches
-from ..parameters import essence
 from ..response import Response
 from .schemes import Scheme, Session
 
@@ -70,7 +69,7 @@ class Expiry(NamedTuple):
 
 
 def _leads_to_sign_in(response: Response) -> bool:
-    is_page = essence(response.headers.get("Content-Type", "")) == "text/html"
+    is_page = response.media_type == "text/html"
     # A write's redirect is not followed, so only its address can tell.
     target = response.headers.get("Location", "") if response.status in (301, 302, 307) else ""
     return (response.redirected and is_page) or bool(_SIGN_IN_PAGE.search(target))

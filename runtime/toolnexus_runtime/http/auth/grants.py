@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 from ...errors import ConfigurationError
 from ...storage.sealing import row_id
@@ -13,9 +14,9 @@ from .assertions import SigningKey, assertion_lifetime, json_object
 from .issuer import Client
 from .passwords import with_lockout_pause
 from .schemes import OAuth2, Scheme
-from .stored import rotating_refresh
+from .stored import rotating_source
 from .token_requests import URN, request_tokens
-from .tokens import Fetch, Refused, Source, Tokens, TokenSource, cached
+from .tokens import Refused, Source, Tokens, TokenSource, cached
 
 _NO_SUCH_GRANT = "unsupported_grant_type"
 
@@ -23,21 +24,16 @@ _NO_SUCH_GRANT = "unsupported_grant_type"
 def grant_source(scheme: Scheme, grant: str, base_url: str, variables: Variables) -> Source:
     env, client = scheme.env, Client.of(scheme, base_url, variables, grant)
     if grant == "refresh_token":
-        first = variables.secret(f"{env}_REFRESH_TOKEN")
-        # A refresh token may work only once, so all tools share it, whatever their scopes.
-        source: TokenSource = TokenSource(
-            (client, first), rotating_refresh(client, first, lambda: source.cache)
-        )
-        return source
+        return rotating_source(client, variables.secret(f"{env}_REFRESH_TOKEN"))
     scope = scopes_of(scheme, variables, grant)
     if grant == "jwt-bearer":
         return _jwt_bearer_source(client, scope, variables)
     form = {"grant_type": grant, "scope": scope}
     if grant == "client_credentials":
-        return TokenSource((client, scope), _fetcher(client, form, ""))
+        return TokenSource((client, scope), partial(request_tokens, client, form, check=""))
     user, password = variables.identifier(f"{env}_USERNAME"), variables.secret(f"{env}_PASSWORD")
     form |= {"username": user, "password": password}
-    fetch = _fetcher(client, form, f"{env}_USERNAME and {env}_PASSWORD")
+    fetch = partial(request_tokens, client, form, check=f"{env}_USERNAME and {env}_PASSWORD")
     account = client, user, password
     return TokenSource((account, scope), with_lockout_pause(account, fetch))
 
@@ -115,15 +111,12 @@ def scopes_of(scheme: Scheme, variables: Variables, grant: str) -> str:
     return " ".join(scheme.scopes or (() if is_for_itself else scheme.login_scopes))
 
 
-def _fetcher(client: Client, form: dict[str, str], check: str) -> Fetch:
-    return lambda limits: request_tokens(client, form, limits, check)
-
-
 def _jwt_bearer_source(client: Client, scope: str, variables: Variables) -> Source:
     """The JWT bearer grant, with an assertion that is given or that we sign."""
     env, form = client.env, {"grant_type": f"{URN}grant-type:jwt-bearer", "scope": scope}
     if given := variables.secret(f"{env}_ASSERTION"):
-        fetch = _fetcher(client, form | {"assertion": given}, f"{env}_ASSERTION")
+        form["assertion"] = given
+        fetch = partial(request_tokens, client, form, check=f"{env}_ASSERTION")
         return TokenSource((client, scope, given), fetch)
     key, claims = client.key, {"iss": client.id, "sub": variables.identifier(f"{env}_SUBJECT")}
     check = f"{env}_SUBJECT, {env}_CLAIMS and {env}_PRIVATE_KEY"
@@ -132,10 +125,8 @@ def _jwt_bearer_source(client: Client, scope: str, variables: Variables) -> Sour
     if text := variables.secret(name := f"{env}_SERVICE_ACCOUNT"):
         account = json_object(name, text, "client_email", "private_key", "token_uri")
         pem, key_id = variables.conceal(account["private_key"]), account.get("private_key_id", "")
-        key, check = (
-            SigningKey(name, pem, str(key_id), "", "", assertion_lifetime(env, variables)),
-            name,
-        )
+        key = SigningKey(name, pem, str(key_id), "", "", assertion_lifetime(env, variables))
+        check = name
         claims["iss"] = account["client_email"]
         if not variables.setting(f"{env}_TOKEN_URL"):
             if not is_absolute(account["token_uri"]):

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 from ...text import clipped
 from ...tools.redaction import redact
 from ..client import TransportError
-from ..parameters import FORM, essence
+from ..parameters import FORM
 from ..response import Response
 from .issuer import Client, json_answer
 from .tokens import Refused
@@ -41,7 +41,7 @@ def code_of(response: Response) -> str:
 def reason_of(response: Response) -> str:
     """The reply's own words for a refusal. They may quote a secret."""
     fields = _fields_of(response)
-    if not fields and response.status >= 400 and _media_type(response) == "text/plain":
+    if not fields and response.status >= 400 and response.media_type == "text/plain":
         return " ".join(response.body[:4096].decode(errors="replace").split())
     description = next(filter(None, (_text_in(fields.get(key)) for key in _REASON_KEYS)), "")
     return " ".join(dict.fromkeys(filter(None, (_text_in(fields.get("error")), description))))
@@ -99,13 +99,9 @@ def advice_on(response: Response, client: Client, form: Mapping[str, str], check
 
 
 def _fields_of(response: Response) -> dict[str, Any]:
-    if _media_type(response) == FORM:
+    if response.media_type == FORM:
         return dict(parse_qsl(response.body[:4096].decode(errors="replace")))
     return json_answer(response)
-
-
-def _media_type(response: Response) -> str:
-    return essence(response.headers.get("Content-Type", ""))
 
 
 def _text_in(value: Any) -> str:

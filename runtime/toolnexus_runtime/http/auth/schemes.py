@@ -110,9 +110,7 @@ class Bearer(_Scheme):
     _: KW_ONLY
     scheme: str = "Bearer"
 
-    @property
-    def takes_tokens(self) -> bool:
-        return True
+    takes_tokens = True
 
     def value(self, variables: Variables) -> str:
         return f"{self.scheme} {variables.secret(self.env) or variables.stand_in(self.env)}"
@@ -159,6 +157,8 @@ class OAuth2(_Scheme):
     login_scopes: Sequence[str] = _sign_in_only(default=())
     needs: Sequence[str] | None = _sign_in_only(default=None)
 
+    takes_tokens = True
+
     def needing(self, *scopes: str) -> Self:
         """Return a copy for one tool, whose token is fetched for these scopes and no others."""
         return replace(self, needs=scopes)
@@ -167,10 +167,6 @@ class OAuth2(_Scheme):
     def is_for_people(self) -> bool:
         """Whether it says where a person signs in."""
         return bool(self.authorization_url or self.device_url or self.discovery_url)
-
-    @property
-    def takes_tokens(self) -> bool:
-        return True
 
     def can_fetch(self, variables: Variables) -> bool:
         return self.grant(variables) is not None

@@ -13,7 +13,7 @@ from ..bodies import encode_body
 from ..client import CallLimits, TransportError, send
 from ..endpoint import is_absolute, parse_address
 from ..paging import HEADER
-from ..parameters import FORM, JSON, Body, essence
+from ..parameters import FORM, JSON, Body
 from ..request import Request
 from ..response import Response
 from .passwords import with_lockout_pause
@@ -104,5 +104,5 @@ def _value_at(place: str | None, response: Response) -> Any:
     with suppress(ValueError, TypeError, RecursionError, ArgumentError):
         return search(place, json.loads(response.body)) if place else None
     # Some answer with the bare token.
-    is_text = essence(response.headers.get("Content-Type", "")) == "text/plain"
+    is_text = response.media_type == "text/plain"
     return response.body.decode(errors="replace").strip() if place == "@" and is_text else None

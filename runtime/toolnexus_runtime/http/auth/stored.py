@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
@@ -12,14 +12,14 @@ from ...errors import ConfigurationError
 from ...storage import open_store
 from ...storage.claims import Claims
 from ...storage.sealing import Keyring, row_id
-from ...storage.store import Store, StoreUnavailable
+from ...storage.store import StoreUnavailable
 from ...storage.vault import Data, Entry, Vault
 from ...tools.variables import Variables
 from ..client import CallLimits, TransportError
 from . import login_keys
 from .issuer import Client
 from .token_requests import request_tokens
-from .tokens import CachedTokens, Fetch, LoginRequired, Refused, Tokens, cached
+from .tokens import CachedTokens, LoginRequired, Refused, Tokens, TokenSource, cached
 
 STORE_VARIABLE = "TOOLNEXUS_TOKEN_STORE"
 
@@ -33,6 +33,7 @@ _ERRORS_THAT_KEEP_THE_LOGIN = (
 )
 
 logger = logging.getLogger("toolnexus.auth")
+_store_at = cache(open_store)
 
 
 def own_vault(secret: str) -> tuple[Vault, str]:
@@ -43,11 +44,6 @@ def own_vault(secret: str) -> tuple[Vault, str]:
     except ValueError as error:
         raise ConfigurationError(f"{STORE_VARIABLE}: {error}") from None
     return Vault(store, Keyring([secret]), Claims(_LEASE_SECONDS), math.inf), row_id(secret)
-
-
-@cache
-def _store_at(location: str) -> Store:
-    return open_store(location)
 
 
 def data_of(tokens: Tokens, **more: Any) -> Data:
@@ -62,14 +58,14 @@ def refresh_form(tokens: Tokens) -> dict[str, str]:
     return {"grant_type": "refresh_token", "refresh_token": tokens.refresh}
 
 
-def rotating_refresh(client: Client, first: str, in_memory: Callable[[], CachedTokens]) -> Fetch:
-    """Build a fetch that follows the refresh tokens after `first`, across workers and restarts."""
+def rotating_source(client: Client, first: str) -> TokenSource:
+    """Build a source that follows the refresh tokens after `first`, across workers and restarts."""
     check = f"{client.env}_REFRESH_TOKEN"
     # Two APIs may share the refresh token, but not an access token.
     purpose = row_id(client.env, client.fields)
 
     async def fetch(limits: CallLimits) -> Tokens:
-        latest = Tokens(refresh=in_memory().tokens.refresh or first)
+        latest = Tokens(refresh=source.cache.tokens.refresh or first)
         fetched: list[Tokens] = []
 
         async def refreshed(tokens: Tokens) -> Tokens:
@@ -81,40 +77,40 @@ def rotating_refresh(client: Client, first: str, in_memory: Callable[[], CachedT
             return data_of(await refreshed(tokens_in(entry)), purpose=purpose)
 
         vault, row = own_vault(f"{first} {client.token_url or client.discovery_url}")
+        unstored: list[bool] = cached(("unstored", row), list)
         try:
-            if not cached(("unstored", row), list):
+            if not unstored:
                 await vault.put(row, data_of(latest, purpose=purpose), replace=False)
                 entry = await vault.get(row)
                 while entry is not None:
                     tokens = tokens_in(entry)
-                    is_usable = tokens.is_fresh and tokens.access != in_memory().refused
+                    is_usable = tokens.is_fresh and tokens.access != source.cache.refused
                     if entry.data["purpose"] == purpose and (fetched or is_usable):
                         return tokens
                     entry = await vault.renew(entry, work)
         except StoreUnavailable as error:
             if os.environ.get(STORE_VARIABLE):
-                raise _unavailable(error) from None
+                raise _unavailable() from None
             # A read-only file system must not stop one worker, for which memory is enough.
-            unstored: list[bool] = cached(("unstored", row), list)
             unstored.append(True)
             logger.warning(
                 "A new %s will be lost at a restart. Set %s. %s", check, STORE_VARIABLE, error.cause
             )
         return fetched[-1] if fetched else await refreshed(latest)
 
-    return fetch
+    # A refresh token may work only once, so all tools share it, whatever their scopes.
+    source = TokenSource((client, first), fetch)
+    return source
 
 
+@dataclass(eq=False, repr=False)
 class StoredLogin:
     """A person's login. Each call reads it, so that every worker notices at once when it ends."""
 
-    def __init__(
-        self, vault: Vault, row: str, client_of: Callable[[Data], Client], advice: str
-    ) -> None:
-        self.vault = vault
-        self.row = row
-        self.client_of = client_of
-        self._advice = advice
+    vault: Vault
+    row: str
+    client_of: Callable[[Data], Client]
+    advice: str
 
     async def token(self, variables: Variables, limits: CallLimits) -> str:
         try:
@@ -123,9 +119,9 @@ class StoredLogin:
                 raise self._ended("")
             if not (tokens := tokens_in(entry)).is_fresh:
                 cache = cached(("login", self.row, entry.revision), CachedTokens)
-                tokens = await cache.fetches.join(lambda own: self._renewed(entry, own), limits)
-        except StoreUnavailable as error:
-            raise _unavailable(error) from None
+                tokens = await cache.join(lambda own: self._renewed(entry, own), limits)
+        except StoreUnavailable:
+            raise _unavailable() from None
         return tokens.use(variables)
 
     async def reject(self, token: str) -> None:
@@ -168,11 +164,11 @@ class StoredLogin:
         raise self._ended(reasons[-1])
 
     def _ended(self, reason: str) -> LoginRequired:
-        message = f"There is no login to the API, or it has ended{reason}. {self._advice}"
+        message = f"There is no login to the API, or it has ended{reason}. {self.advice}"
         return LoginRequired(message, sent=False)
 
 
-def _unavailable(error: StoreUnavailable) -> TransportError:
+def _unavailable() -> TransportError:
     # The store has logged the cause, which is not for callers.
     message = "No access token could be fetched. The store that keeps the tokens is unavailable."
     return TransportError(message, sent=False, retryable=True)

@@ -4,10 +4,10 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ...tools.variables import Variables
 from ..client import CallLimits, TransportError, TransportTimeout
@@ -76,21 +76,22 @@ class Source(Protocol):
         """Forget a token that the API refused, unless another call has replaced it already."""
 
 
-Fetch = Callable[[CallLimits], Awaitable[Tokens]]
+Fetch = Callable[[CallLimits], Coroutine[Any, Any, Tokens]]
 
 
-class SharedFetch(Generic[T]):
-    """Runs one fetch at a time, and gives its outcome to every call that waits for it."""
+class CachedTokens:
+    """The tokens that this process holds for one grant. It never holds the grant's secrets."""
 
     def __init__(self) -> None:
-        self._tasks: dict[asyncio.AbstractEventLoop, asyncio.Task[T]] = {}
+        self.tokens = Tokens()
+        self.refused = ""
+        self._tasks: dict[asyncio.AbstractEventLoop, asyncio.Task[Tokens]] = {}
 
-    async def join(
-        self, fetch: Callable[[CallLimits], Coroutine[Any, Any, T]], limits: CallLimits
-    ) -> T:
+    async def join(self, fetch: Fetch, limits: CallLimits) -> Tokens:
+        """Run one fetch at a time, and give its outcome to every call that waits for it."""
         loop = asyncio.get_running_loop()
 
-        def finished(task: asyncio.Task[T]) -> None:
+        def finished(task: asyncio.Task[Tokens]) -> None:
             del self._tasks[loop]
             if not task.cancelled():
                 task.exception()
@@ -112,21 +113,8 @@ class SharedFetch(Generic[T]):
             raise type(error)(str(error), sent=False, retryable=error.retryable) from None
 
 
-def fetch_limits(tls: TlsFiles = NO_TLS_FILES, seconds: float = _FETCH_SECONDS) -> CallLimits:
-    return CallLimits(seconds, _LARGEST_ANSWER, tls)
-
-
-class CachedTokens:
-    """The tokens that this process holds for one grant. It never holds the grant's secrets."""
-
-    def __init__(self) -> None:
-        self.tokens = Tokens()
-        self.refused = ""
-        self.fetches: SharedFetch[Tokens] = SharedFetch()
-
-    def reject(self, token: str) -> None:
-        if token == self.tokens.access:
-            self.tokens, self.refused = Tokens(refresh=self.tokens.refresh), token
+def fetch_limits(tls: TlsFiles = NO_TLS_FILES) -> CallLimits:
+    return CallLimits(_FETCH_SECONDS, _LARGEST_ANSWER, tls)
 
 
 class TokenSource:
@@ -139,11 +127,13 @@ class TokenSource:
     async def token(self, variables: Variables, limits: CallLimits) -> str:
         tokens = self.cache.tokens
         if not tokens.is_fresh:
-            tokens = await self.cache.fetches.join(self._renew, limits)
+            tokens = await self.cache.join(self._renew, limits)
         return tokens.use(variables)
 
     async def reject(self, token: str) -> None:
-        self.cache.reject(token)
+        cache = self.cache
+        if token == cache.tokens.access:
+            cache.tokens, cache.refused = Tokens(refresh=cache.tokens.refresh), token
 
     async def _renew(self, limits: CallLimits) -> Tokens:
         tokens = self.cache.tokens = await self._fetch(limits)
