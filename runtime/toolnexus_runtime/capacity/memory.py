@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Self
 
 from ..errors import Refusal
@@ -51,6 +52,7 @@ class ByteBudget:
             raise Refusal("overloaded", f"{message} Try again shortly.")
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class MemoryReservation:
     """The bytes that one request has in memory, counted while it is entered.
 
@@ -60,27 +62,13 @@ class MemoryReservation:
     may_have_written: a tool that does not only read has been started for it.
     """
 
-    __slots__ = (
-        "_budget",
-        "_outer",
-        "_users",
-        "caller",
-        "may_have_written",
-        "size",
-        "waits_for_memory",
-    )
-
-    def __init__(
-        self,
-        budget: ByteBudget | None,
-        caller: str | None,
-        outer: "MemoryReservation | None" = None,
-    ) -> None:
-        self._budget = budget
-        self._outer = outer
-        self._users = self.size = 0
-        self.caller = caller
-        self.waits_for_memory = self.may_have_written = False
+    _budget: ByteBudget | None
+    caller: str | None
+    _outer: "MemoryReservation | None" = None
+    _users: int = 0
+    size: int = 0
+    waits_for_memory: bool = False
+    may_have_written: bool = False
 
     def __enter__(self) -> Self:
         self._users += 1

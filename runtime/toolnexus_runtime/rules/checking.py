@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..schemas.pointers import resolve
 from ..schemas.walk import JSONSchema
@@ -26,13 +26,12 @@ _WANTED = {
     "timestamp": "a time such as 2030-01-31T12:00:00Z",
 }
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-
-
-class _MissingField(NamedTuple):
-    """A field that only `has()` makes safe to read, because a tool does not take it."""
-
-    path: str
-    hint: str
+_BOUND_KEYWORDS = {
+    ">": "exclusiveMinimum",
+    ">=": "minimum",
+    "<": "exclusiveMaximum",
+    "<=": "maximum",
+}
 
 
 def check_rules(
@@ -57,7 +56,7 @@ def check_rules(
                 raise RuleError(
                     f"`{expression}` cannot be used: it is nested too deeply."
                 ) from None
-            for path, hint in checker.missing:
+            for path, hint in checker.missing.items():
                 missing.setdefault(path, {})[name] = hint
             for text in checker.advice:
                 advice.setdefault(f"In `{expression}`, {text}", []).append(name)
@@ -81,7 +80,8 @@ class _Scope:
 class _Checker:
     def __init__(self, root: JSONSchema) -> None:
         self._root = root
-        self.missing: set[_MissingField] = set()
+        # A hint for each field that only `has()` makes safe to read, as the tool does not take it.
+        self.missing: dict[str, str] = {}
         self.advice: set[str] = set()
 
     def expect(self, tree: Node, types: set[str]) -> None:
@@ -175,7 +175,7 @@ class _Checker:
         hint = f" Did you mean `{near[0]}`" if near else f" There is {_listed(known) or 'nothing'}"
         if str(node) not in scope.guarded:
             raise RuleError(f"there is no {node}.{hint}")
-        self.missing.add(_MissingField(str(node), hint))
+        self.missing[str(node)] = hint
         return Value()
 
     def _item_of(self, value: Value) -> Value:
@@ -292,16 +292,10 @@ def _bounds(node: Node) -> Iterator[tuple[str, JSONSchema]]:
         yield from (pair for part in node.parts for pair in _bounds(part))
     elif node.kind in COMPARISONS and node.parts[1].kind == "literal":
         value = node.parts[1].value
-        keywords = {
-            ">": "exclusiveMinimum",
-            ">=": "minimum",
-            "<": "exclusiveMaximum",
-            "<=": "maximum",
-        }
         if node.kind == "==":
             yield str(node.parts[0]), {"enum": [value]}
-        elif node.kind in keywords and type(value) in (int, float):
-            yield str(node.parts[0]), {keywords[node.kind]: value}
+        elif node.kind in _BOUND_KEYWORDS and type(value) in (int, float):
+            yield str(node.parts[0]), {_BOUND_KEYWORDS[node.kind]: value}
 
 
 def _listed(names: list[str]) -> str:

@@ -127,24 +127,24 @@ class _Parser:
             if opening == "[":
                 key = self._expression()
                 self._expect("]")
-                is_field = key.kind == "literal" and isinstance(key.value, str)
-                node = (
-                    Node("field", key.value, (node,))
-                    if is_field
-                    else Node("index", None, (node, key))
-                )
+                if isinstance(key.constant, str):
+                    node = Node("field", key.constant, (node,))
+                else:
+                    node = Node("index", None, (node, key))
             else:
                 name = self._unread.pop()[1]
-                arguments = self._until(")") if self._take("(") else None
-                node = Node(
-                    "field" if arguments is None else "method", name, (node, *(arguments or ()))
-                )
+                if self._take("("):
+                    node = Node("method", name, (node, *self._until(")")))
+                else:
+                    node = Node("field", name, (node,))
         return node
 
     def _primary(self) -> Node:
         kind, text = self._unread.pop()
         if kind == "text":
-            return Node("literal", _text_of(text), text=text)
+            import cel
+
+            return Node("literal", cel.evaluate(text), text=text)
         if kind == "number":
             digits = text.rstrip("uU")
             is_hex = digits[:2].lower() == "0x"
@@ -173,9 +173,3 @@ class _Parser:
             if not self._take(",", ":"):
                 parts.append(self._expression())
         return tuple(parts)
-
-
-def _text_of(literal: str) -> Any:
-    import cel
-
-    return cel.evaluate(literal)

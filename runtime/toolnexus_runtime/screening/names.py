@@ -22,29 +22,29 @@ class Hint(IntEnum):
     PIN = 6
 
 
-def _set(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Endings that only say in which form the value is written.
-FORMS = _set(
+FORMS = word_set(
     "value values val data string str text plain plaintext raw b base hex pem json encoded "
     "material computed decrypted content contents confirmation confirm new old current header once"
 )
 _HEADS = re.compile(
     r"(.*?)(password|passwd|passphrase|passcode|secret|token|key|credential|authorization|cookie)s?"
 )
-_PASSWORDS = _set(
+_PASSWORDS = word_set(
     "password passwd passphrase passcode pwd pw psk "
     "requirepass masterauth storepass keypass dbpass rootpass adminpass bindpw rootpw"
 )
 # These make a question or a setting of any name: `has_password`, `hashed_token`.
-_ABOUT = _set(
+_ABOUT = word_set(
     "has is require requires required use uses allow enable show hide need needs hashed masked "
     "redacted partial truncated obfuscated public publishable pub num max min forgot checksum"
 )
-_POSITIONS = _set(
+_POSITIONS = word_set(
     "skip resumption more last "
     "next prev previous page paging pagination continuation continue cursor sync delta scroll "
     "resume start after before forward backward marker idempotency idempotence request lock change "
@@ -52,29 +52,29 @@ _POSITIONS = _set(
     "iterator offset bookmark checkpoint etag search query input output prompt completion total "
     "stop eos bos pad unk design cancellation source base quote"
 )
-_TOKEN_KINDS = _set(
+_TOKEN_KINDS = word_set(
     "access refresh api auth authentication authorization bearer session id personal private "
     "secret bot oauth jwt admin security service registration runner deploy agent bootstrap root "
     "reset webhook app"
 )
-_KEY_KINDS = _set(
+_KEY_KINDS = word_set(
     "api secret private priv signing encryption decryption master admin license licence auth "
     "authentication authorization hmac shared preshared stream subscription recovery unlock unseal "
     "crypto aes jwt webhook wpa wep wifi wlan radius tacacs"
 )
-_LIKELY_KEY_KINDS = _set(
+_LIKELY_KEY_KINDS = word_set(
     "access account app application client consumer write read primary secondary session service "
     "server root deploy integration ingest ingestion tls ssl ssh rsa developer role storage "
     "security otp totp sas"
 )
-_OTHER_KEYS = _set(
+_OTHER_KEYS = word_set(
     "partition sort row hash range object cache foreign project issue group tag label translation "
     "lookup site kms host message item field property metric flag feature unique index "
     "file shard resource entity record parent config dedupe topology"
 ) | (_POSITIONS - {"search"})
-_NAMED_SECRETS = _set("existing pull tls ssl cert certificate ca kubernetes k ref from")
-_CODES = _set("recovery backup scratch")
-_ONE_TIME = _set("otp totp mfa")
+_NAMED_SECRETS = word_set("existing pull tls ssl cert certificate ca kubernetes k ref from")
+_CODES = word_set("recovery backup scratch")
+_ONE_TIME = word_set("otp totp mfa")
 
 _NO_VALUE = re.compile(
     r"(?i)true|false|yes|no|on|off|none|null|nil|n/a|string|required|optional|enabled|disabled"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..handle_ids import SECRET_HANDLE
 from ..tools.fields import Path, plain
-from .names import words_of
+from .names import word_set, words_of
 
 # What stands for each secret of a text while the rest of the text is looked at.
 BLANK = "\0"
@@ -26,34 +26,9 @@ _DESTINATION_IN_TEXT = re.compile(
     r"""["']?\s{0,4}[:=]\s{0,4}["']?[^\s"';&]+"""
 )
 _LONGEST_LABEL = 200
-_VERBS = frozenset(
-    [
-        "get",
-        "list",
-        "create",
-        "update",
-        "set",
-        "put",
-        "patch",
-        "post",
-        "add",
-        "edit",
-        "new",
-        "read",
-        "show",
-        "info",
-        "search",
-        "find",
-        "describe",
-        "replace",
-        "save",
-        "upsert",
-        "all",
-        "json",
-        "api",
-        "rest",
-        "v",
-    ]
+_VERBS = word_set(
+    "get list create update set put patch post add edit new read show info search find describe "
+    "replace save upsert all json api rest v"
 )
 
 

@@ -59,7 +59,7 @@ class Scan:
         self._context = Context(place.route, getattr(tool, "paging", None))
         self._found: list[Any] = []
         # Secrets wait here until the objects around them have been screened too.
-        self._pending: list[tuple[Any, Any, Path, list[Any], list[str] | None, list[Any]]] = []
+        self._pending: list[tuple[Any, Any, Path, list[Any], list[str], list[Any]]] = []
 
     def body(self, text: str, *, may_have_advice: bool = False) -> str:
         """The text with handles, and unchanged if it has no secret. Raises `CannotRedact`.
@@ -131,7 +131,7 @@ class Scan:
         elif isinstance(value, list):
             self._list(value, path, name, state)
         elif state >= _HIDDEN and value is not None and not isinstance(value, bool):
-            self._note(parent, key, path, None, [value])
+            self._note(parent, key, path, ["", ""], [value])
 
     def _list(self, items: list[Any], path: Path, name: str, state: int) -> None:
         pause()
@@ -203,7 +203,7 @@ class Scan:
                 yield found.start() + 1, found.end() - 1
 
     def _note(
-        self, parent: Any, key: Any, path: Path, pieces: list[str] | None, values: list[Any]
+        self, parent: Any, key: Any, path: Path, pieces: list[str], values: list[Any]
     ) -> None:
         self._pending.append((parent, key, path, self._context.parents.copy(), pieces, values))
 
@@ -211,12 +211,12 @@ class Scan:
         pending, self._pending = self._pending, []
         # A place names what is around it as a caller will see that, with its secrets left out.
         for parent, key, _, _, pieces, _ in pending:
-            parent[key] = BLANK.join(pieces or ("", ""))
+            parent[key] = BLANK.join(pieces)
         surroundings = Surroundings(MOST_NEIGHBOURS)
         nearby = [surroundings.of(parents) for _, _, _, parents, _, _ in pending]
         for (parent, key, path, _, pieces, values), near in zip(pending, nearby, strict=True):
             pause()
-            pieces, (addresses, names) = pieces or ["", ""], near
+            addresses, names = near
             place = self._place._replace(
                 field=path, addresses=sorted(addresses), names=sorted({*names, *self._place.names})
             )
