@@ -13,12 +13,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ..errors import Refusal
 from ..gateway.principal import LOCAL_CALLER
 from ..service import Service
-from ..storage.store import StoreUnavailable
 from . import review
 from .auth.bearer import BearerAuth
 from .auth.jwt import METADATA_PATH, JwtVerifier
 from .guard import AllowedHosts, require_local_peer
-from .problems import problem, problem_of
+from .problems import problem_of
 from .wire import LOOP, PRINCIPAL, JsonResponse, only_header, prepare_scope
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class App:
         rest: ASGIApp | None,
         auth: BearerAuth | None,
         hosts: AllowedHosts,
-        metrics: "MetricsPage | None" = None,
+        metrics: "MetricsPage | None",
     ) -> None:
         self.service = service
         self._mcp = mcp
@@ -141,11 +140,9 @@ class App:
         return response
 
     async def _health(self, path: str) -> Response:
-        try:
-            for store in self.service.stores if path == "/readyz" else ():
-                await store.ping()
-        except StoreUnavailable as error:
-            return problem(error.kind, str(error))
+        """Raises `StoreUnavailable`, which is answered like any other refusal."""
+        for store in self.service.stores if path == "/readyz" else ():
+            await store.ping()
         return JsonResponse({"status": "ok"})
 
     async def _start(self) -> None:

@@ -70,20 +70,16 @@ class JwtVerifier:
         caller = self._principal(claims)
         return replace(caller, token=token) if isinstance(caller, Principal) else None
 
-    @property
-    def metadata_url(self) -> str:
-        resource = self._resource
-        return f"{resource.scheme}://{resource.netloc}{METADATA_PATH}{resource.path.rstrip('/')}"
-
     def metadata_url_under(self, mount: str) -> str:
         """Return the metadata's URL for an app that is mounted at this path."""
-        resource = self._resource
+        origin = f"{self._resource.scheme}://{self._resource.netloc}"
+        path = self._resource.path.rstrip("/")
         if not mount.strip("/"):
-            return self.metadata_url
+            return f"{origin}{METADATA_PATH}{path}"
         # A proxy may have taken a further prefix off, which only the resource still has.
-        prefix, is_mcp, rest = resource.path.rstrip("/").rpartition("/mcp")
+        prefix, is_mcp, rest = path.rpartition("/mcp")
         prefix = prefix if is_mcp and prefix and not rest else quote(mount)
-        return f"{resource.scheme}://{resource.netloc}{prefix}{METADATA_PATH}"
+        return f"{origin}{prefix}{METADATA_PATH}"
 
     def metadata(self) -> dict[str, Any]:
         return {

@@ -52,7 +52,9 @@ class McpEndpoint:
         try:
             yield
         finally:
-            await self._stop_sdk()
+            if self._sdk is not None:
+                self._sdk[0].cancel()
+                await asyncio.wait([self._sdk[0]])
             if self._desktop:
                 await self._desktop.stop()
 
@@ -121,11 +123,6 @@ class McpEndpoint:
         async with manager.run():
             ready.set_result(manager)
             await asyncio.Future()
-
-    async def _stop_sdk(self) -> None:
-        if self._sdk is not None:
-            self._sdk[0].cancel()
-            await asyncio.wait([self._sdk[0]])
 
     def _new_manager(self) -> "Manager":
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager

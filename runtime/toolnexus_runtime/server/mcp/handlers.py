@@ -49,7 +49,7 @@ def server_info() -> dict[str, str]:
 
 
 class Handlers:
-    def __init__(self, service: Service, desktop: DesktopPage | None = None) -> None:
+    def __init__(self, service: Service, desktop: DesktopPage | None) -> None:
         self.service = service
         self._desktop = desktop
         self._has_header_arguments = cache(_has_header_arguments)

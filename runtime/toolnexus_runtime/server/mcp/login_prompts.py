@@ -60,7 +60,11 @@ async def with_login(
             elif offered.form is not None:
                 return input_required(_CODE, _CODE_FORM, f"{_CODE} {api} {resumes}")
             else:
-                raise _ask_for_code(service)
+                raise Refusal(
+                    "login-required",
+                    "The call was not run: the user is signing in, and is then shown a code. Ask "
+                    f"for it, call {service.login.tool.name} with it as `code`, and repeat this call.",
+                )
     resumes = call.resumes or ""
     try:
         return await invoke(call)
@@ -100,12 +104,3 @@ def _elicitation(ctx: ServerRequestContext[Any, Any]) -> ElicitationCapability:
 async def _ask_tool(service: Service, call: Call, **arguments: object) -> None:
     assert service.login is not None
     await service.invoke(Call(service.login.tool.name, arguments, call.principal, MCP))
-
-
-def _ask_for_code(service: Service) -> Refusal:
-    assert service.login is not None
-    return Refusal(
-        "login-required",
-        "The call was not run: the user is signing in, and is then shown a code. Ask for it, call "
-        f"{service.login.tool.name} with it as `code`, and repeat this call.",
-    )

@@ -35,7 +35,8 @@ def of_outcome(outcome: Outcome, answer: Answer) -> Result:
         meta[META + "call_id"] = outcome.call_id
     content = [_text(answer.body)]
     if answer.notes:
-        content.append(_note_block("\n".join(answer.notes)))
+        # Some hosts join text blocks with nothing in between.
+        content.append(_text("\n" + "\n".join(answer.notes)))
     if answer.result_id:
         meta[OWN_META + "result_id"] = answer.result_id
     if result := answer.result:
@@ -64,11 +65,6 @@ def _result(content: list[dict[str, Any]], is_error: bool, meta: dict[str, Any])
 def _text(text: str) -> dict[str, Any]:
     # Half of a surrogate pair, which JSON can spell, would stop the SDK from writing the reply.
     return {"type": "text", "text": encodable(text)}
-
-
-def _note_block(text: str) -> dict[str, Any]:
-    # Some hosts join text blocks with nothing in between.
-    return _text(f"\n{text}")
 
 
 def _binary(part: Attachment, file: dict[str, Any] | None, uri: str) -> dict[str, Any]:

@@ -59,7 +59,9 @@ def sdk_server(handlers: Handlers) -> Server[Any]:
             with reservation:
                 yield
         except RpcError as error:
-            raise _for_sdk(ctx, error) from None
+            if error.busy:
+                scope[BUSY] = error.busy
+            raise MCPError(code=error.code, message=str(error)) from None
         finally:
             RESERVATION.reset(token)
 
@@ -75,11 +77,9 @@ def sdk_server(handlers: Handlers) -> Server[Any]:
             raise MCPError(code=_INTERNAL_ERROR, message=str(refusal)) from None
 
     async def list_tools(ctx: Context, params: PaginatedRequestParams) -> Result:
-        try:
+        with serving(ctx):
             tools = await handlers.catalog(_caller(ctx)).listing_when_made()
-            return {"tools": tools, "resultType": "complete"}
-        except RpcError as error:
-            raise _for_sdk(ctx, error) from None
+        return {"tools": tools, "resultType": "complete"}
 
     async def call_tool(ctx: Context, params: CallToolRequestParams) -> Result:
         def invoke(call: Call) -> Awaitable[Outcome | Result]:
@@ -162,9 +162,3 @@ def _progress(ctx: Context) -> AbstractAsyncContextManager[None]:
 
 def _caller(ctx: Context) -> Principal:
     return LOCAL_CALLER if ctx.request is None else ctx.request.scope[PRINCIPAL]
-
-
-def _for_sdk(ctx: Context, error: RpcError) -> MCPError:
-    if error.busy and ctx.request:
-        ctx.request.scope[BUSY] = error.busy
-    return MCPError(code=error.code, message=str(error))

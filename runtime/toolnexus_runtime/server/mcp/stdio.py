@@ -76,11 +76,11 @@ class _Relay:
     async def pass_requests(self, source: Any, sink: Any) -> None:
         async with source, sink:
             async for item in source:
-                message = getattr(item, "message", None)
-                if isinstance(message, JSONRPCRequest):
-                    self._unanswered.add(str(message.id))
-                elif _is_cancellation(message):
-                    self._unanswered.discard(str(item.message.params.get("requestId")))
+                match getattr(item, "message", None):
+                    case JSONRPCRequest(id=request_id):
+                        self._unanswered.add(str(request_id))
+                    case JSONRPCNotification(method="notifications/cancelled", params=dict(params)):
+                        self._unanswered.discard(str(params.get("requestId")))
                 await sink.send(item)
             self._service.stop_waiting()
             grace = self._service.limits.grace_seconds
@@ -98,11 +98,3 @@ class _Relay:
                 if isinstance(item.message, JSONRPCResponse | JSONRPCError):
                     self._unanswered.discard(str(item.message.id))
                     self._answered.set()
-
-
-def _is_cancellation(message: object) -> bool:
-    return (
-        isinstance(message, JSONRPCNotification)
-        and message.method == "notifications/cancelled"
-        and message.params is not None
-    )

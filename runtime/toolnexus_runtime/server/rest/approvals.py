@@ -26,6 +26,7 @@ class ApprovalRoutes:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._approvals = service.approvals
+        self._store = service.store
 
     async def list_all(self, request: Request) -> Response:
         inbox = self._approvals.inbox(request.scope[PRINCIPAL])
@@ -39,14 +40,14 @@ class ApprovalRoutes:
             row = summary_view(summary, for_reviewer=viewer.is_reviewer)
             row["budgets"] = await self._budgets(summary.charges, summary.status)
             if summary.calls is not None and viewer.is_reviewer:
-                row["progress"] = await self._progress(summary.id, summary.status)
+                row["progress"] = await script_progress(self._store, summary.id, summary.status)
             return streamed(row)
         approval = await self._approvals.get(viewer, approval_id)
         more: dict[str, Any] = {"budgets": await self._budgets(approval.spends, approval.status)}
         if viewer.is_reviewer:
             more["notices"] = await self._approvals.records.notices.deliveries(approval.id)
             if approval.script:
-                more["progress"] = await self._progress(approval.id, approval.status)
+                more["progress"] = await script_progress(self._store, approval.id, approval.status)
         # A record has the reason in its decision.
         if isinstance(done := outcome_of(approval, with_reason=False), Done):
             caller = viewer.name if viewer.name == approval.caller.name else None
@@ -108,9 +109,6 @@ class ApprovalRoutes:
             }
             for charge in (summed(charges) if status in ("pending", "approved") else ())
         ]
-
-    async def _progress(self, approval_id: str, status: str) -> dict[str, Any] | None:
-        return await script_progress(self._service.store, approval_id, status)
 
     async def _body(self, request: Request, **fields: type) -> dict[str, Any]:
         return await read_object(request, self._service.limits.max_request_bytes, fields)

@@ -25,6 +25,10 @@ def _list(items: Schema) -> Schema:
     return {"type": "array", "items": items}
 
 
+def _enum(*values: str | None) -> Schema:
+    return {"enum": list(values)}
+
+
 def _named(name: str) -> Schema:
     return {"$ref": f"#/components/schemas/{name}"}
 
@@ -79,7 +83,7 @@ _DECISION = _object(
 _BUDGET = _object(budget=_TEXT, amount=_NUMBER, limit=_NUMBER, left=_NUMBER)
 _NOTICE = _object(
     address=_TEXT,
-    status={"enum": ["waiting", "sent", "failed", "withdrawn"]},
+    status=_enum("waiting", "sent", "failed", "withdrawn"),
     attempts=_COUNT,
     sent_at=_MAYBE_TEXT,
     error=_MAYBE_TEXT,
@@ -100,14 +104,14 @@ _SCRIPT_CALL = _object(
     message=_MAYBE_TEXT,
 )
 _PROGRESS = _object(
-    state={"enum": ["waiting", "running", "finished", "failed", "paused_again", "abandoned"]},
+    state=_enum("waiting", "running", "finished", "failed", "paused_again", "abandoned"),
     next_approval_id=_MAYBE_TEXT,
     writes=_list(_object(call=_TEXT, outcome=_TEXT, detail=_MAYBE_TEXT, is_after=_FLAG)),
 )
 # What a record and its summary share.
 _STATE: dict[str, Schema] = {
-    "status": {"enum": list(STATUSES)},
-    "outcome": {"enum": [*OUTCOMES, None]},
+    "status": _enum(*STATUSES),
+    "outcome": _enum(*OUTCOMES, None),
     "caller": _TEXT,
     "tool": _TEXT,
     "rule": _MAYBE_TEXT,
@@ -128,8 +132,8 @@ _SCHEMAS = {
         method=_MAYBE_TEXT,
         path=_MAYBE_TEXT,
         tags=_list(_TEXT),
-        effect={"enum": ["read", "write", "destructive"]},
-        approval={"enum": ["never", "always", "conditional"]},
+        effect=_enum("read", "write", "destructive"),
+        approval=_enum("never", "always", "conditional"),
         requires_approval=_FLAG,
         parallel_safe=_FLAG,
         rules=_ANY_OBJECT,
@@ -138,19 +142,11 @@ _SCHEMAS = {
     ),
     "Outcome": _object(
         *("status", "run_id", "call_id"),
-        status={
-            "enum": [
-                "ok",
-                "pending_approval",
-                "approved",
-                "running",
-                "accepted",
-                "waiting",
-                "denied",
-            ]
-        },
+        status=_enum(
+            "ok", "pending_approval", "approved", "running", "accepted", "waiting", "denied"
+        ),
         cached=_FLAG,
-        attempts={"type": "integer"},
+        attempts=_COUNT,
         note=_TEXT,
         reason=_MAYBE_TEXT,
         **_IDS,
@@ -199,19 +195,19 @@ _SCHEMAS = {
         **dict.fromkeys(("request", "record_text"), _MAYBE_TEXT),
         **{key: {"type": ["object", "null"]} for key in ("target", "arguments")},
         **_UNDO,
-        outcome={"enum": ["succeeded", "accepted", "failed", "unknown"]},
+        outcome=_enum("succeeded", "accepted", "failed", "unknown"),
         http_status={"type": ["integer", "null"]},
     ),
     "Problem": _object(
         *("type", "title", "status", "detail"),
         type=_TEXT,
         title=_TEXT,
-        status={"type": "integer"},
+        status=_COUNT,
         detail=_TEXT,
         tool=_TEXT,
         outcome_unknown=_FLAG,
         rule=_TEXT,
-        retry_after={"type": "integer"},
+        retry_after=_COUNT,
         **_IDS,
     ),
 }
@@ -227,7 +223,7 @@ _OUTCOMES: dict[str, tuple[str, Schema | None]] = {
 }
 _HEALTHY: dict[str, tuple[str, Schema | None]] = {"200": ("Yes.", _object("status", status=_TEXT))}
 _TOOLS = _object("version", "tools", version=_TEXT, tools=_list(_ANY_OBJECT))
-_VIEW = _parameter("query", "view", "`summary` is small for any call.", {"enum": list(VIEWS)})
+_VIEW = _parameter("query", "view", "`summary` is small for any call.", _enum(*VIEWS))
 _RECORD = {"anyOf": [_named("Approval"), _named("ApprovalSummary")]}
 _APPROVALS = _object(
     "approvals",
@@ -251,7 +247,7 @@ _OPERATIONS = {
         "list_tools",
         "List the caller's tools.",
         {"200": ("The tools.", _TOOLS), "304": ("They still match the ETag.", None)},
-        _parameter("query", "shape", "A model provider's format.", {"enum": list(SHAPES)}),
+        _parameter("query", "shape", "A model provider's format.", _enum(*SHAPES)),
         _parameter("query", "tags", "Only tools with one of these tags, comma-separated."),
         _parameter("query", "kinds", "Only tools of these kinds: http, function."),
     ),
@@ -269,7 +265,7 @@ _OPERATIONS = {
             run_id=_TEXT,
             thread_id=_TEXT,
             select=_TEXT,
-            max_pages={"type": "integer"},
+            max_pages=_COUNT,
             reason=_TEXT,
         ),
     ),
@@ -279,7 +275,7 @@ _OPERATIONS = {
         {"200": ("The part.", _named("Outcome"))},
         _parameter("path", "id", "The result_id."),
         _parameter("query", "select", "A JMESPath expression."),
-        _parameter("query", "offset", "Items, keys or characters to skip.", {"type": "integer"}),
+        _parameter("query", "offset", "Items, keys or characters to skip.", _COUNT),
     ),
     "post /files": _operation(
         "upload_file",
@@ -313,8 +309,8 @@ _OPERATIONS = {
         _parameter("query", "caller", "A caller's name."),
         _parameter("query", "tool", "Tools' names, comma-separated."),
         _parameter("query", "id", "Approvals' ids, comma-separated."),
-        _parameter("query", "order", "`updated` is by the latest event.", {"enum": list(ORDERS)}),
-        _parameter("query", "limit", "The page's size, up to 100.", {"type": "integer"}),
+        _parameter("query", "order", "`updated` is by the latest event.", _enum(*ORDERS)),
+        _parameter("query", "limit", "The page's size, up to 100.", _COUNT),
         _parameter("query", "cursor", "The previous page's next_cursor."),
     ),
     "get /approvals/{id}": _operation(
