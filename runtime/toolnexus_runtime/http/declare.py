@@ -14,16 +14,16 @@ from ..tools.redaction import MASK
 from ..tools.result import ToolResult
 from ..tools.rules import Budgets, Conditions, WireForm
 from ..tools.select import check_select
-from ..tools.tool import PAGE_LINK, Arguments, Effects, Tool
+from ..tools.tool import Arguments, Effects, Tool
 from ..tools.variables import Variables
 from .auth.schemes import Auth, alternatives_of
 from .endpoint import BaseUrl, Endpoint
 from .fingerprint import as_data
-from .paging import HEADER, LINK_STYLES, Paging
+from .paging import HEADER, Paging
 from .parameters import FORM, MULTIPART, Body, Param, is_json
 from .polling import Polling
 from .request import build_request
-from .template import SAFE_METHODS, Operation, RequestTemplate
+from .template import IN_QUERY, SAFE_METHODS, Operation, RequestTemplate
 from .wire_forms import wire_form
 
 HTTP_DEFAULT_TIMEOUT = 30.0
@@ -34,12 +34,9 @@ _BODIES = {
     "multipart": Body(MULTIPART),
     "raw": Body("", whole=True),
 }
-_IN_QUERY = Param("query")
-_NO_HEADERS: frozenset[str] = frozenset()
 # These need no check, which spares a large package the time.
 _PLAIN_PATH = re.compile(r"@|[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 _ROUTE = re.compile(r"[\w-]+ /")
-_ORIGIN = re.compile(r"^\w+://[^/]*")
 
 
 @cache
@@ -50,54 +47,8 @@ def _exchange() -> Callable[[Operation, Arguments, ToolContext], Coroutine[Any, 
     return exchange
 
 
-class HttpTool(Tool):
+class HttpTool(Operation):
     source = "http"
-
-    def __init__(
-        self,
-        declaration: RequestTemplate,
-        *,
-        timeout: float | None,
-        result_mode: str,
-        select: str | None,
-        fails_when: str | None,
-        retries: int,
-        paging: Paging | None,
-        polling: Polling | Literal[False] | None,
-        returns: str | None,
-        reply_headers: Iterable[str],
-        other_routes: Sequence[str],
-        pairing: Pairing | None,
-        **options: Any,
-    ) -> None:
-        super().__init__(**options)
-        self.declaration = declaration
-        self.method = declaration.method
-        self.path = _ORIGIN.sub("", declaration.template)
-        self.timeout = HTTP_DEFAULT_TIMEOUT if timeout is None else timeout
-        self.result_mode = result_mode
-        self.select = select
-        self.fails_when = fails_when
-        self.retries = retries
-        self.paging = paging
-        self.polling = polling or None
-        is_plain_read = self.effects.read_only and self.method in SAFE_METHODS
-        self.may_start_operation = not is_plain_read if polling is None else bool(polling)
-        self.returns = returns
-        self.other_routes = other_routes
-        names = [reply_headers] if isinstance(reply_headers, str) else reply_headers
-        self.reply_headers = frozenset(map(str.lower, names)) if names else _NO_HEADERS
-        self.pairing = pairing
-        if pairing and pairing.action == "replace":
-            self.merge_argument = "merge"
-            while self.merge_argument in self._declared_schema.get("properties", ()):
-                self.merge_argument += "_record"
-        if paging is not None:
-            declared = self._declared_schema.get("properties", ())
-            self.takes_page_link = paging.style in LINK_STYLES and PAGE_LINK not in declared
-            self.pages_argument = "max_pages"
-            while self.pages_argument in declared:
-                self.pages_argument = f"result_{self.pages_argument}"
 
     def run(self, args: Arguments, ctx: ToolContext) -> Coroutine[Any, Any, ToolResult]:
         return _exchange()(self, args, ctx)
@@ -215,31 +166,28 @@ def http_tool(
         raise ValueError(f"{name}: only writes are paired. If this is one, set effects.")
     reading = paging.expressions.values() if paging else ()
     for expression in (select, fails_when, *reading, *(polling.expressions if polling else ())):
-        if (
-            expression
-            and not expression.startswith(HEADER)
-            and not _PLAIN_PATH.fullmatch(expression)
-        ):
+        if expression and not (expression.startswith(HEADER) or _PLAIN_PATH.fullmatch(expression)):
             _check_select(name, expression)
-    if other_routes:
-        _check_routes(name, other_routes)
+    if other_routes and (isinstance(other_routes, str) or not _are_routes(tuple(other_routes))):
+        raise ValueError(f'{name}: other_routes must be a list such as ["POST /orders/purge"].')
     if isinstance(url, BaseUrl):
         url += ""
+    base, template = (None, url) if isinstance(url, str) else (url.base, url.path)
     bodiless = method in SAFE_METHODS
     declaration = RequestTemplate(
         method=method,
-        base=None if isinstance(url, str) else url.base,
-        template=url if isinstance(url, str) else url.path,
+        base=base,
+        template=template,
         headers=headers or {},
         accept=accept,
-        params=_routes(url if isinstance(url, str) else url.path, query or (), params or {}),
+        params=_routes(template, query or (), params or {}),
         body=body if isinstance(body, Body) else None if bodiless else _BODIES[body],
         auth=alternatives_of(auth),
         pinned=pinned or {},
     )
     return HttpTool(
         declaration,
-        timeout=timeout,
+        timeout=HTTP_DEFAULT_TIMEOUT if timeout is None else timeout,
         result_mode=result_mode,
         select=select,
         fails_when=fails_when,
@@ -273,11 +221,6 @@ def _check_select(name: str, select: str) -> None:
         raise ValueError(f"{name}: {error}") from None
 
 
-def _check_routes(name: str, routes: Sequence[str]) -> None:
-    if isinstance(routes, str) or not _are_routes(tuple(routes)):
-        raise ValueError(f'{name}: other_routes must be a list such as ["POST /orders/purge"].')
-
-
 @lru_cache(maxsize=16)
 def _are_routes(routes: tuple[str, ...]) -> bool:
     """Whether each line is a method and a path.
@@ -290,4 +233,4 @@ def _are_routes(routes: tuple[str, ...]) -> bool:
 def _routes(template: str, query: Iterable[str], params: Mapping[str, Param]) -> dict[str, Param]:
     names = [query] if isinstance(query, str) else query
     # A placeholder consumes its argument, even one that `query` names too.
-    return {name: _IN_QUERY for name in names if f"{{{name}}}" not in template} | dict(params)
+    return {name: IN_QUERY for name in names if f"{{{name}}}" not in template} | dict(params)

@@ -60,7 +60,7 @@ class BaseUrl:
                 variables.in_base_url = keys_in(url)
                 variables.secrets += variables.in_base_url
                 # A login in the operator's URL is the operator's credential.
-                return url if variables.has_secret(name) else _without_login(url)
+                return url if variables.has_secret(name) else parse_address(url).url()
         url = self.default or ""
         if self.beside:
             other, mark, query = self.beside.resolve(variables).partition("?")
@@ -128,10 +128,6 @@ def keys_in(url: str) -> tuple[str, ...]:
     named = [value for name, _, value in pairs if value and SECRET_NAME.search(name)]
     unnamed = _RANDOM_WORD.findall(f"{address.path}?{address.query}")
     return (*named, *(Setting(word) for word in unnamed if word not in named))
-
-
-def _without_login(url: str) -> str:
-    return parse_address(url).url()
 
 
 def _expand(template: str, variables: Variables) -> str:

@@ -1,17 +1,18 @@
 """What an HTTP tool declares about its requests."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Literal
 from urllib.parse import unquote
 
-from ..tools.tool import Effects
+from ..tools.pairing import Pairing
+from ..tools.tool import PAGE_LINK, Tool
 from ..tools.variables import Variables
 from .auth.schemes import Alternatives, Scheme, choose, scheme_in
 from .endpoint import BaseUrl
-from .paging import Paging
+from .paging import LINK_STYLES, Paging
 from .parameters import Body, Encoding, Param
 from .polling import Polling
 from .reserved_names import ReservedNames, names_in
@@ -21,6 +22,8 @@ PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 IN_PATH, IN_QUERY, IN_BODY = Param("path"), Param("query"), Param("body")
 _WHOLE = Encoding(explode=False)
+_NO_HEADERS: frozenset[str] = frozenset()
+_ORIGIN = re.compile(r"^\w+://[^/]*")
 
 
 @dataclass(frozen=True)
@@ -122,23 +125,51 @@ class RequestTemplate:
             yield "object", "_method"
 
 
-class Operation(Protocol):
+class Operation(Tool):
     """An HTTP tool, as far as sending its request and reading the response depend on it."""
 
-    declaration: RequestTemplate
-    effects: Effects
-    timeout: float
-    retries: int
-    result_mode: str
-    select: str | None
-    fails_when: str | None
-    paging: Paging | None
-    polling: Polling | None
-    may_start_operation: bool
-    reply_headers: frozenset[str]
-    pages_argument: str | None
-
-    @property
-    def input_schema(self) -> dict[str, Any]: ...
-
-    def accept(self, args: Mapping[str, Any]) -> dict[str, Any]: ...
+    def __init__(
+        self,
+        declaration: RequestTemplate,
+        *,
+        timeout: float,
+        result_mode: str,
+        select: str | None,
+        fails_when: str | None,
+        retries: int,
+        paging: Paging | None,
+        polling: Polling | Literal[False] | None,
+        returns: str | None,
+        reply_headers: Iterable[str],
+        other_routes: Sequence[str],
+        pairing: Pairing | None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.declaration = declaration
+        self.method = declaration.method
+        self.path = _ORIGIN.sub("", declaration.template)
+        self.timeout = timeout
+        self.result_mode = result_mode
+        self.select = select
+        self.fails_when = fails_when
+        self.retries = retries
+        self.paging = paging
+        self.polling = polling or None
+        is_plain_read = self.effects.read_only and self.method in SAFE_METHODS
+        self.may_start_operation = not is_plain_read if polling is None else bool(polling)
+        self.returns = returns
+        self.other_routes = other_routes
+        names = [reply_headers] if isinstance(reply_headers, str) else reply_headers
+        self.reply_headers = frozenset(map(str.lower, names)) if names else _NO_HEADERS
+        self.pairing = pairing
+        if pairing and pairing.action == "replace":
+            self.merge_argument = "merge"
+            while self.merge_argument in self._declared_schema.get("properties", ()):
+                self.merge_argument += "_record"
+        if paging is not None:
+            declared = self._declared_schema.get("properties", ())
+            self.takes_page_link = paging.style in LINK_STYLES and PAGE_LINK not in declared
+            self.pages_argument = "max_pages"
+            while self.pages_argument in declared:
+                self.pages_argument = f"result_{self.pages_argument}"
