@@ -11,7 +11,7 @@ from ..tools.tool import Tool
 from ..tools.toolset import ToolSet
 from .call import Call
 from .principal import Principal
-from .subsets import CallerTools, Subsets
+from .subsets import Subsets
 
 Credentials = Mapping[str, str] | None
 CredentialsHook = Callable[[Principal], Credentials | Awaitable[Credentials]]
@@ -34,10 +34,7 @@ class Access:
         self._max_response_bytes = max_response_bytes
         self._transport = transport
         self._routes = 0, RouteTable(())
-        self._subsets = Subsets(tools, catalog, self.builtins)
-
-    def tools_of(self, principal: Principal) -> CallerTools:
-        return self._subsets.of(principal)
+        self.tools_of = Subsets(tools, catalog, self.builtins).of
 
     def check_route(self, call: Call, tool: Tool) -> None:
         """Refuse a call whose path values would send it to another operation, past its guards."""

@@ -13,7 +13,6 @@ from ..capacity.offload import (
 )
 from ..errors import NOT_RUN, ArgumentError, CallError, Refusal
 from ..rules.evaluation import FEW_VALUES
-from ..tools.rules import Rules
 from ..tools.select import check_select
 from ..tools.tool import PAGE_LINK, HostArguments, Tool
 from .access import Access
@@ -61,9 +60,6 @@ class Checks:
         with suppress(Refusal, CallError):
             return _route(copy(call), self._access.tools_of(call.principal))
         return None
-
-    def rules_for(self, call: Call) -> Rules:
-        return self._access.tools_of(call.principal).rules_of(call.target)
 
     def work_for(self, call: Call) -> int:
         """Estimate the work of checking it. A tool's first call never counts as little."""

@@ -7,7 +7,7 @@ serves, so that a later copy or release of the same project finds that store and
 import json
 import os
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -102,15 +102,13 @@ def _earlier_release(new: _Record) -> _Record | None:
 
 
 def _addresses(tools: ToolSet) -> set[str]:
-    def each() -> Iterator[str]:
-        declared = [tool.declaration for tool in tools if isinstance(tool, HttpTool)]
-        yield from ("/".join(one.template.split("/")[:3]) for one in declared if not one.base)
-        for base in {id(one.base): one.base for one in declared if one.base}.values():
-            with suppress(CallError):
-                yield base.resolve(Variables(None))
-
+    declared = [tool.declaration for tool in tools if isinstance(tool, HttpTool)]
+    addresses = ["/".join(one.template.split("/")[:3]) for one in declared if not one.base]
+    for base in {id(one.base): one.base for one in declared if one.base}.values():
+        with suppress(CallError):
+            addresses.append(base.resolve(Variables(None)))
     # Only the hosts, so that a new version of the API or a new login is the same project.
-    return {address.split("/")[2].rpartition("@")[2] for address in each() if "://" in address}
+    return {address.split("/")[2].rpartition("@")[2] for address in addresses if "://" in address}
 
 
 def _project_name(start: Path) -> str:

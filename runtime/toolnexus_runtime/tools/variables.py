@@ -93,7 +93,7 @@ class Variables:
         return bool(source.get(name) or source.get(name + FILE))
 
     def secret(self, name: str) -> str:
-        return self.conceal(self._value_of(name))
+        return self.conceal(read_variable(self._secret_source(), name))
 
     def possible_secret(self, name: str, place: str = "") -> str:
         """A value for `${name}`, which is a credential if its name or its place says so."""
@@ -102,7 +102,7 @@ class Variables:
 
     def identifier(self, name: str) -> str:
         """A value that comes with the credentials, but that the API's data may hold too."""
-        return self.conceal(Setting(self._value_of(name)))
+        return self.conceal(Setting(read_variable(self._secret_source(), name)))
 
     def conceal(self, value: str) -> str:
         """Record `value` as a secret, and return what stands for it in this request."""
@@ -117,9 +117,6 @@ class Variables:
 
     def expand_secrets(self, template: str, header: str = "") -> str:
         return REFERENCE.sub(lambda match: self.possible_secret(match[1], header), template)
-
-    def _value_of(self, name: str) -> str:
-        return read_variable(self._secret_source(), name)
 
     def _secret_source(self) -> Mapping[str, str]:
         # A caller with credentials of its own never falls back to the operator's.

@@ -82,7 +82,7 @@ class CheckHandles(CorePart):
 
     def _read_by_a_rule(self, call: Call, uses: list[Use]) -> str | None:
         """A field of which a rule saw the handle, and so could not judge the value."""
-        rules = self._core.checks.rules_for(call)
+        rules = self._core.access.tools_of(call.principal).rules_of(call.target)
         texts = [one.when for one in (*rules.deny_when, *rules.confirm_when)]
         texts += [budget.total or "" for budget in rules.budget]
         words = set(re.findall(r"[\w-]+", " ".join(texts)))

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable
-from typing import Protocol
+from collections.abc import Awaitable, Callable
 
 from ...tools.context import ToolContext
 from ...tools.operation import Accepted
@@ -25,12 +24,9 @@ from ..progress import report_progress
 
 _NO_READ = "The API has accepted the work. You have no tool that reads how it ends."
 
-
-class PauseForOperation(Protocol):
-    def __call__(
-        self, call: Call, operation: Operation, result: ToolResult, delay: float
-    ) -> Awaitable[Outcome | None]:
-        """Store the operation and pause the call. Return None if it cannot be stored."""
+# Stores the operation, with its result so far and the delay of its first poll, and pauses the call.
+# It gives None if the operation cannot be stored.
+PauseForOperation = Callable[[Call, Operation, ToolResult, float], Awaitable[Outcome | None]]
 
 
 class FollowOperations:
