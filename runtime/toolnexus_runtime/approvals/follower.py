@@ -20,8 +20,7 @@ from ..gateway.operations import Ended, Lost, OnEnd, Operation, final_result, po
 from ..gateway.principal import Principal
 from ..gateway.progress import LISTENER
 from ..tools.builtin_names import RUN_SCRIPT, unused
-from .record import Approval
-from .store import ApprovalStore
+from .runs import ApprovedRuns
 from .waits import Alarm, WaitStore
 from .watcher import Watcher
 
@@ -32,7 +31,6 @@ _SKIP_SECONDS = 30
 _MOST_UNATTENDED = 32
 
 CallerLookup = Callable[[Principal], Awaitable[Principal | None]]
-ContinueScript = Callable[[Approval, Principal, Handler, Call | None], Awaitable[None]]
 
 
 class _Visit(NamedTuple):
@@ -46,17 +44,16 @@ class Follower:
     def __init__(
         self,
         core: Core,
-        records: ApprovalStore,
+        runs: ApprovedRuns,
         watcher: Watcher,
         lookup: CallerLookup,
-        continue_script: ContinueScript,
         on_end: OnEnd | None,
     ) -> None:
         self._on_end = on_end
         self._runs_scripts = unused(RUN_SCRIPT, core.tools) in core.access.builtins
-        self._core, self._records = core, records
-        self._watcher, self._lookup, self._continue_script = watcher, lookup, continue_script
-        self._waits = WaitStore(records)
+        self._core, self._runs, self._records = core, runs, runs.records
+        self._watcher, self._lookup = watcher, lookup
+        self._waits = WaitStore(core.store)
         self._waiters: Counter[str] = Counter()
         self._attending: dict[str, asyncio.Task[None]] = {}
         self._steps: dict[str, asyncio.Task[float | None]] = {}
@@ -177,7 +174,7 @@ class Follower:
         # A short lease will do, since the run takes a claim of its own.
         is_ours = not self._watcher.is_stopping and await self._take(alarm, _RETRY_SECONDS)
         if is_ours and (approval := await self._records.get(alarm.id)):
-            await self._continue_script(approval, caller, visit.invoke, visit.waiter)
+            await self._runs.continue_script(approval, caller, visit.invoke, visit.waiter)
             self._watcher.wake(alarm.id)
         return time.time()
 

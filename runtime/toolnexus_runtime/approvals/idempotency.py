@@ -48,7 +48,7 @@ class IdempotencyKeys:
         return time.time() - self._core.limits.retention_seconds
 
 
-class _Key(Lease):
+class _Key(Lease[Outcome]):
     """The lease on one caller's key. One that was last used before `oldest` is free again."""
 
     def __init__(self, store: Store, call: Call, oldest: float) -> None:

@@ -35,9 +35,7 @@ async def park(
     script: PausedScript | None = None,
 ) -> Outcome:
     approval = _new_record(records, call, asked, script)
-    if not await records.add(approval):
-        message = f"{records.limits.max_pending} of your calls await approval (max_pending)."
-        raise Refusal("too-many-pending", message, tool=call.tool)
+    await records.add(approval)
     call.activity.facts["approval_id"] = approval.id
     call.activity.emit(Step.PARKED)
     return outcome_of(approval)
@@ -71,16 +69,14 @@ async def park_waiting(
     if running_id is None:
         new = _new_record(records, call, await asked(), script)
         waiting = replace(new, ran_at=new.created_at, rule=None, charges=(), **changes)
-        if not await records.add(waiting, wake_at):
-            message = f"{records.limits.max_pending} of your calls are waiting (max_pending)."
-            raise Refusal("too-many-pending", message, tool=call.tool)
+        await records.add(waiting, wake_at)
         return outcome_of(waiting)
     if running := await records.get(running_id, with_result=False):
         if running.script and script:
             # Its gathered calls stay, as the reviewer saw them.
             changes["script"] = replace(running.script, writes=script.writes)
         waiting = replace(running, **changes)
-        if await WaitStore(records).begin(waiting, wake_at):
+        if await WaitStore(records.store).begin(waiting, wake_at):
             return outcome_of(waiting)
     raise Refusal("request-in-progress", "Another server has taken this call on.")
 

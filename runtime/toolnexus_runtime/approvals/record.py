@@ -182,7 +182,7 @@ class Decision:
 class Approval:
     """A paused call, with its decision and result. One that only waits has no decision.
 
-    `deadline` is the one column behind `expires_at`, `lease_until` and `finished_at`.
+    `deadline` is the one column behind `expires_at`, a run's lease and `finished_at`.
     """
 
     id: str
@@ -248,10 +248,6 @@ class Approval:
     @property
     def expires_at(self) -> float | None:
         return self.deadline if self.status in OPEN_STATUSES else None
-
-    @property
-    def lease_until(self) -> float | None:
-        return self.deadline if self.status == "running" else None
 
     @property
     def finished_at(self) -> float | None:

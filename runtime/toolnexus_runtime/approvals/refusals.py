@@ -1,7 +1,8 @@
 """Why an approval cannot be decided or used, in words for whoever asked."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from ..errors import NOT_RUN, Refusal
 from ..gateway.budgets import WAIT_ADVICE
@@ -43,11 +44,17 @@ def stale(approval: Approval, why: str) -> Refusal:
     return about(approval, "approval-stale", message)
 
 
-def for_reviewer(refusal: Refusal, subject: str) -> Refusal:
+@contextmanager
+def worded_for_reviewer(subject: str) -> Iterator[None]:
     """Reword a rule's or a budget's refusal of `subject`, without its advice to a model."""
-    message = str(refusal).replace(NOT_RUN, f"{subject} cannot be approved")
-    message = message.replace(WAIT_ADVICE, "").removesuffix(DENIAL_ADVICE)
-    return Refusal(refusal.kind, message.strip(), **refusal.facts)
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.kind not in ("policy-denied", "budget-exceeded"):
+            raise
+        message = str(refusal).replace(NOT_RUN, f"{subject} cannot be approved")
+        message = message.replace(WAIT_ADVICE, "").removesuffix(DENIAL_ADVICE)
+        raise Refusal(refusal.kind, message.strip(), **refusal.facts) from None
 
 
 def not_pending(approval: Approval) -> Refusal:

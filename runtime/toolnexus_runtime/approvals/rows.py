@@ -62,7 +62,7 @@ def write_proposals(
                 comparison = excluded.comparison""",
             *(approval_id, place, one.fingerprint),
             *texts,
-            one.comparison and _sealed(approval_id, one.comparison),
+            one.comparison and own_keys().seal_json(approval_id, _data(one.comparison)),
         )
 
 
@@ -139,16 +139,12 @@ def _proposals(transaction: Transaction, approval_id: str) -> dict[int, Proposal
     }
 
 
-def _sealed(approval_id: str, comparison: Comparison) -> bytes:
-    return own_keys().seal_bytes(approval_id, slices.dumps(_data(comparison)).encode())
-
-
 def _opened(approval_id: str, sealed: bytes | None) -> Comparison | None:
     if sealed is None:
         return None
-    if (text := own_keys().open_bytes(approval_id, bytes(sealed))) is None:
+    if (data := own_keys().open_json(approval_id, sealed)) is None:
         return Comparison(note="The comparison is sealed with another key.", is_sealed=True)
-    return Comparison(**slices.loads(text.decode()))
+    return Comparison(**data)
 
 
 def _charges(data: dict[str, Any]) -> tuple[Charge, ...]:

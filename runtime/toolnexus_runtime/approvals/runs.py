@@ -1,49 +1,30 @@
 """Make the call that an approval stands for, and run it through the chain at most once."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
+from functools import partial
 
 from ..capacity.offload import offload
 from ..errors import Refusal
 from ..gateway.admission import Slot
 from ..gateway.call import Call, Handler, Origin
 from ..gateway.core import Core
-from ..gateway.outcome import Outcome, Pause
+from ..gateway.outcome import Outcome
 from ..gateway.principal import Principal
-from ..tools.tool import Arguments, Tool
+from ..tools.tool import Arguments
 from .parking import Compare, is_unchanged, propose
 from .record import Approval, Decision, Edit
-from .refusals import about, for_reviewer, stale
+from .refusals import about, stale, worded_for_reviewer
+from .resuming import ResumableTool, invoke_approved
 from .store import ApprovalStore, RunClaim
-from .views import outcome_of
-
-
-class Scripts(Protocol):
-    tool: Tool
-
-    async def check(self, approval: Approval, caller: Principal) -> None:
-        """Raise unless its gathered calls would still be the ones that the reviewer sees."""
-
-    async def continued_as(self, approval: Approval) -> str | None:
-        """The id under which its script has paused since, if it has."""
-
-    async def resume_script(
-        self, approval: Approval, decision: Decision | None, run: Call
-    ) -> Outcome | str | None:
-        """Run a paused script on, and return its outcome.
-
-        If it has paused again since, return the id of that approval. Return None if another
-        worker changed this approval's status first.
-        """
 
 
 class ApprovedRuns:
     def __init__(
-        self, core: Core, records: ApprovalStore, scripts: Sequence[Scripts], compare: Compare
+        self, core: Core, records: ApprovalStore, scripts: Sequence[ResumableTool], compare: Compare
     ) -> None:
-        self._core, self._records, self._scripts, self._compare = core, records, scripts, compare
+        self._core, self._scripts, self._compare = core, scripts, compare
+        self.records = records
 
     async def run(
         self, approval: Approval, decision: Decision | None, run: Call
@@ -51,16 +32,10 @@ class ApprovedRuns:
         """Run the call if this worker wins the one claim on it. Returns as `resume_script` does."""
         if approval.script:
             return await self.scripts_for(approval).resume_script(approval, decision, run)
-        claim = RunClaim(self._records, approval, decision)
-
-        async def execute() -> Outcome:
-            outcome = await run.invoke(run)
-            if isinstance(outcome, Pause):
-                return outcome
-            return outcome_of(replace(claim.running, result=outcome.result))
-
+        claim = RunClaim(self.records, approval, decision)
+        work = partial(invoke_approved, claim.running, run)
         assert run.slot is not None
-        return await self._core.claims.once(claim, execute, run.slot)
+        return await self._core.claims.once(claim, work, run.slot)
 
     async def continue_script(
         self, approval: Approval, caller: Principal, invoke: Handler, waiter: Call | None
@@ -105,7 +80,7 @@ class ApprovedRuns:
         run.slot = call.slot if call else Slot(self._core.admission, caller.name)
         return run
 
-    def scripts_for(self, approval: Approval) -> Scripts:
+    def scripts_for(self, approval: Approval) -> ResumableTool:
         for one in self._scripts:
             if one.tool.name == approval.tool:
                 return one
@@ -131,13 +106,3 @@ class ApprovedRuns:
             checked.invoke = invoke
         run.compared = proposal.comparison = await self._compare(checked, run.compared)
         return Edit(proposal, checked.verdict.charges)
-
-
-@contextmanager
-def worded_for_reviewer(subject: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        if refusal.kind in ("policy-denied", "budget-exceeded"):
-            raise for_reviewer(refusal, subject) from None
-        raise

@@ -30,8 +30,17 @@ from .follower import CallerLookup, Follower
 from .inbox import Inbox, Query
 from .parking import Compare
 from .record import NEXT_APPROVAL, TERMINAL, Approval, Decision, Edit
-from .refusals import about, final_refusal, not_found, not_pending, not_run, stale
-from .runs import ApprovedRuns, Scripts, worded_for_reviewer
+from .refusals import (
+    about,
+    final_refusal,
+    not_found,
+    not_pending,
+    not_run,
+    stale,
+    worded_for_reviewer,
+)
+from .resuming import ResumableTool
+from .runs import ApprovedRuns
 from .store import ID, ApprovalStore
 from .summaries import Summary
 from .views import outcome_of
@@ -66,7 +75,7 @@ class ApprovalService:
         *,
         compare: Compare,
         lookup: CallerLookup | None = None,
-        scripts: Sequence[Scripts] = (),
+        scripts: Sequence[ResumableTool] = (),
         on_operation_end: OnEnd | None = None,
         logins: Logins | None = None,
     ) -> None:
@@ -75,9 +84,7 @@ class ApprovalService:
         self.compare = compare
         self._runs = ApprovedRuns(core, records, scripts, compare)
         self.watcher = Watcher(records)
-        self.follower = Follower(
-            core, records, self.watcher, self.today, self._runs.continue_script, on_operation_end
-        )
+        self.follower = Follower(core, self._runs, self.watcher, self.today, on_operation_end)
 
     def is_script_tool(self, tool: Tool) -> bool:
         return any(tool is one.tool for one in self._scripts)

@@ -9,6 +9,7 @@ from functools import partial
 
 from ..capacity.memory import RESERVATION
 from ..capacity.offload import offload
+from ..errors import Refusal
 from ..gateway.core import Core
 from ..gateway.events import Activity
 from ..gateway.outcome import Outcome, Pause
@@ -44,7 +45,6 @@ ID = re.compile(r"apr_[0-9a-f]{24}")
 
 _SET_STATE = """UPDATE toolnexus_approvals SET status = ?, deadline = ?, decision = ?, ran_at = ?
     WHERE id = ? AND status = ?"""
-_SET_WAIT = "UPDATE toolnexus_approvals SET ran_at = ?, result = ?, wake_at = ? WHERE id = ?"
 
 
 class ApprovalStore:
@@ -60,32 +60,28 @@ class ApprovalStore:
         """A record whose deadline is not after this has outlived its retention."""
         return time.time() - self.limits.retention_seconds
 
-    async def add(self, approval: Approval, wake_at: float | None = None) -> bool:
-        """Store it with its notices, unless its caller has as many of its status as are allowed."""
+    async def add(self, approval: Approval, wake_at: float | None = None) -> None:
+        """Store it with its notices. Refuse if its caller has as many of its status as are allowed."""
         caller, now, status = approval.caller.name, approval.created_at, approval.status
         summary = await offload(approval.size, summary_row, approval)
+        is_pending, most = status == "pending", self.limits.max_pending
 
         def work(transaction: Transaction) -> bool:
             reply = transaction.execute(
-                """INSERT INTO toolnexus_approvals 
-                    (id, caller, status, created_at, deadline, details)
-                SELECT ?, ?, ?, ?, ?, ? WHERE ? > (SELECT count(*) FROM toolnexus_approvals
-                    WHERE caller = ? AND status = ? AND deadline > ?)""",
+                """INSERT INTO toolnexus_approvals (id, caller, status, created_at, deadline,
+                    details, ran_at, result, wake_at, caller_reason)
+                SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ? WHERE ? > (SELECT count(*)
+                    FROM toolnexus_approvals WHERE caller = ? AND status = ? AND deadline > ?)""",
                 *(approval.id, caller, status, now, approval.deadline, details_column(approval)),
-                *(self.limits.max_pending, caller, status, now),
+                *(approval.ran_at, approval.result and result_to_json(approval.result), wake_at),
+                _reason_column(approval.caller_reason) if is_pending else None,
+                *(most, caller, status, now),
             )
             if reply.changed:
                 write_proposals(transaction, approval.id, approval.proposals)
                 write_summary(transaction, summary)
-                if wake_at is None:
+                if is_pending:
                     self.notices.add(transaction, approval)
-                else:
-                    result = approval.result and result_to_json(approval.result)
-                    transaction.execute(_SET_WAIT, now, result, wake_at, approval.id)
-                if approval.caller_reason:
-                    transaction.execute(
-                        *_reason_update(approval.id, caller, approval.caller_reason)
-                    )
             return reply.changed == 1
 
         def undo(transaction: Transaction) -> None:
@@ -94,7 +90,10 @@ class ApprovalStore:
                 forget_summary(transaction, approval.id)
                 self.notices.remove(transaction, approval.id)
 
-        return await self.store.transact(work, lock=f"pending {caller}", undo=undo)
+        if not await self.store.transact(work, lock=f"pending {caller}", undo=undo):
+            state = "await approval" if is_pending else "are waiting"
+            message = f"{most} of your calls {state} (max_pending)."
+            raise Refusal("too-many-pending", message, tool=approval.tool)
 
     async def get(
         self, approval_id: str, with_result: bool = True, owner: str | None = None
@@ -160,7 +159,9 @@ class ApprovalStore:
     async def add_reason(self, approval_id: str, caller: str, reason: str) -> None:
         """Store why a caller wants its pending call. The first reason stays: it may have been read."""
         if ID.fullmatch(approval_id):
-            await self.store.execute(*_reason_update(approval_id, caller, reason))
+            sql = """UPDATE toolnexus_approvals SET caller_reason = ?
+                WHERE id = ? AND caller = ? AND status = 'pending' AND caller_reason IS NULL"""
+            await self.store.execute(sql, _reason_column(reason), approval_id, caller)
 
     async def statuses(self, ids: Sequence[str]) -> dict[str, str]:
         reply = await self.store.execute(
@@ -219,7 +220,7 @@ class ApprovalStore:
         return new
 
 
-class RunClaim(Lease):
+class RunClaim(Lease[Outcome]):
     """The claim on the one run of an approval. Whoever moves it to `running` holds the lease."""
 
     holder_column = "status"
@@ -256,11 +257,7 @@ class RunClaim(Lease):
         ended = replace(self.running, status=status, deadline=time.time(), outcome=outcome)
 
         def work(transaction: Transaction) -> None:
-            data = result_to_json(result)
-            if self.set(
-                transaction, status=status, deadline=ended.deadline, result=data, wake_at=None
-            ):
-                update_summary(transaction, ended)
+            move_on(transaction, ended, "running", result=result_to_json(result), wake_at=None)
 
         await self.store.transact(work)
 
@@ -272,11 +269,21 @@ class RunClaim(Lease):
         await self.store.transact(work)
 
 
-def _reason_update(approval_id: str, caller: str, reason: str) -> tuple[str, str, str, str]:
-    sql = """UPDATE toolnexus_approvals SET caller_reason = ?
-        WHERE id = ? AND caller = ? AND status = 'pending' AND caller_reason IS NULL"""
+def move_on(transaction: Transaction, after: Approval, was: str, **columns: object) -> bool:
+    """Write a record's status, deadline and summary, and `columns`, if its status is still `was`."""
+    changes = "".join(f", {name} = ?" for name in columns)
+    reply = transaction.execute(
+        f"UPDATE toolnexus_approvals SET status = ?, deadline = ?{changes} WHERE id = ? AND status = ?",
+        *(after.status, after.deadline, *columns.values(), after.id, was),
+    )
+    if reply.changed:
+        update_summary(transaction, after)
+    return reply.changed == 1
+
+
+def _reason_column(reason: str | None) -> str | None:
     # As JSON, since a database takes neither NUL nor half of a surrogate pair.
-    return sql, json.dumps(clipped(reason, LONGEST_REASON)), approval_id, caller
+    return json.dumps(clipped(reason, LONGEST_REASON)) if reason else None
 
 
 def _state(approval: Approval) -> tuple[object, ...]:

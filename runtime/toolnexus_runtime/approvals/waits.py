@@ -3,17 +3,17 @@
 import json
 import time
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ..capacity.offload import offload
 from ..gateway.principal import Principal
 from ..results.serialise import result_to_json
-from ..storage.store import Transaction
+from ..storage.store import Store, Transaction
 from ..tools.result import ToolResult
 from .record import Approval, Wait, outcome_of_run
 from .rows import STATUS, details_column, wait_of
-from .store import ApprovalStore
-from .summaries import update_summary
+from .store import move_on
 
 
 class Alarm(NamedTuple):
@@ -29,24 +29,16 @@ class Alarm(NamedTuple):
 
 
 class WaitStore:
-    def __init__(self, records: ApprovalStore) -> None:
-        self._records = records
-        self._store = records.store
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     async def begin(self, waiting: Approval, wake_at: float) -> bool:
         """Have a record that is running wait. Return False if its run has lost the claim."""
 
         def work(transaction: Transaction) -> bool:
-            reply = transaction.execute(
-                """UPDATE toolnexus_approvals
-                SET status = ?, deadline = ?, details = ?, result = ?, wake_at = ?
-                WHERE id = ? AND status = 'running'""",
-                *(waiting.status, waiting.deadline, details_column(waiting)),
-                *(waiting.result and result_to_json(waiting.result), wake_at, waiting.id),
-            )
-            if reply.changed:
-                update_summary(transaction, waiting)
-            return reply.changed == 1
+            result = waiting.result and result_to_json(waiting.result)
+            columns = {"details": details_column(waiting), "result": result, "wake_at": wake_at}
+            return move_on(transaction, waiting, "running", **columns)
 
         return await self._store.transact(work)
 
@@ -79,12 +71,5 @@ class WaitStore:
         outcome = outcome_of_run("done", result)
         ended = replace(approval, status="done", deadline=time.time(), outcome=outcome)
         data = await offload(result.size, result_to_json, result)
-
-        def work(transaction: Transaction) -> None:
-            sql = """UPDATE toolnexus_approvals
-                SET status = 'done', deadline = ?, result = ?, wake_at = NULL
-                WHERE id = ? AND status = 'accepted'"""
-            if transaction.execute(sql, ended.deadline, data, ended.id).changed:
-                update_summary(transaction, ended)
-
+        work = partial(move_on, after=ended, was="accepted", result=data, wake_at=None)
         await self._store.transact(work)

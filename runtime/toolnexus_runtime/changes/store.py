@@ -6,9 +6,9 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
-from ..capacity import slices
 from ..capacity.memory import RESERVATION
 from ..capacity.offload import in_thread, offload, work_on
 from ..errors import Refusal
@@ -175,9 +175,7 @@ def _delete(transaction: Transaction, change: Change) -> None:
 
 
 async def _sealed(change: Change) -> tuple[bytes, bytes]:
-    def seal(part: Any) -> bytes:
-        return own_keys().seal_bytes(change.id, slices.dumps(part).encode())
-
+    seal = partial(own_keys().seal_json, change.id)
     summary, details = (
         {field.name: getattr(part, field.name) for field in fields(part)}
         for part in (change.summary, change.details)
@@ -187,11 +185,8 @@ async def _sealed(change: Change) -> tuple[bytes, bytes]:
 
 def _opened(row: Sequence[Any], keys: Keyring) -> Change:
     change = Change(**dict(zip(_COLUMNS, row, strict=False)))
-    summary, details = (part and keys.open_bytes(change.id, bytes(part)) for part in row[-2:])
-    if summary is None:
-        change.summary = Summary(undo_note=_NO_KEY)
-        return change
-    change.summary = Summary(**slices.loads(summary.decode()))
+    summary, details = (part and keys.open_json(change.id, part) for part in row[-2:])
+    change.summary = Summary(undo_note=_NO_KEY) if summary is None else Summary(**summary)
     if details:
-        change.details = Details(**slices.loads(details.decode()))
+        change.details = Details(**details)
     return change

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..approvals.parking import park, propose
 from ..approvals.record import FAILED_WRITES, PausedScript, PendingScriptCall, Proposal
+from ..approvals.resuming import ResumableTool, Resumption, is_current
 from ..approvals.store import ApprovalStore
 from ..capacity.offload import in_thread
 from ..errors import Refusal
@@ -17,7 +18,6 @@ from ..gateway.call import Call, Verdict, new_id
 from ..gateway.core import Core
 from ..gateway.outcome import Done, Outcome
 from ..gateway.stopping import SHUTTING_DOWN
-from ..scripts.resuming import ResumableTool, Resumption, is_current
 from ..storage.store import StoreUnavailable
 from ..text import clipped, compact
 from ..tools.result import ToolResult
@@ -75,7 +75,7 @@ class UndoService(ResumableTool):
         call.batch = new_id("chg")
         plan = await self._plan(call, changes)
         if plan.calls and (plan.asks or call.origin.requested_by):
-            return await self._park(call, changes, plan)
+            return await self._park(call, plan)
         return call.done(await self._carry_out(call, changes, plan))
 
     async def _plan(self, call: Call, changes: list[Change]) -> _Plan:
@@ -139,7 +139,7 @@ class UndoService(ResumableTool):
         plan.asks |= write.verdict.action == "ask"
         plan.calls.append(PendingScriptCall.of(write, len(plan.calls), change.id, proposal))
 
-    async def _park(self, call: Call, changes: list[Change], plan: _Plan) -> Outcome:
+    async def _park(self, call: Call, plan: _Plan) -> Outcome:
         assert call.batch is not None
         skipped = [f"{key}: {one['status']}: {one['detail']}" for key, one in plan.reports.items()]
         paused = PausedScript(

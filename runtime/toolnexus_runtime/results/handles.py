@@ -61,10 +61,7 @@ class Handles:
 
         def sealed() -> dict[str, bytes]:
             keys = own_keys()
-            return {
-                handle: keys.seal_bytes(handle, slices.dumps(list(secret)).encode())
-                for handle, secret in secrets.items()
-            }
+            return {handle: keys.seal_json(handle, list(one)) for handle, one in secrets.items()}
 
         bodies = await offload(len(secrets) * _WORK_FOR_A_SECRET, sealed)
         return await self._secrets.keep_all(caller, bodies)
@@ -136,7 +133,7 @@ def _about(file_id: str) -> str:
 
 
 def _opened(handle: str, sealed: bytes) -> Secret | None:
-    if (plain := own_keys().open_bytes(handle, sealed)) is None:
+    if (data := own_keys().open_json(handle, sealed)) is None:
         return None
-    value, place, *more = slices.loads(plain.decode())
+    value, place, *more = data
     return Secret(value, Place(*place), *more)

@@ -111,11 +111,12 @@ class ScriptLog:
             self.entries[number] = Entry(request)
         return bool(reply.changed)
 
-    async def end(self, number: int, entry: Entry) -> None:
+    async def end(self, number: int, request: LoggedCall, reply: CallEnding) -> None:
+        entry = Entry(request, reply)
         is_begun, self.entries[number] = number in self.entries, entry
-        if not self._is_stored and entry.reply:
+        if not self._is_stored:
             # Nobody can replay it yet, so only how the write ended is of use.
-            entry = Entry(entry.request, CallEnding(entry.reply.kind, "", entry.reply.was_sent))
+            entry = Entry(request, CallEnding(reply.kind, "", reply.was_sent))
         if self._is_stored or is_begun:
             await self._store.write_eventually(
                 lambda transaction: self._write({number: entry}, transaction)

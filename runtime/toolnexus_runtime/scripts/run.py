@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ..approvals.parking import Compare, propose
 from ..approvals.record import PausedScript, PendingScriptCall, Wait
+from ..approvals.resuming import Resumption, is_current
 from ..approvals.store import ApprovalStore
 from ..capacity import slices
 from ..capacity.memory import COPIES, RESERVATION, SMALL_BYTES
@@ -23,8 +24,7 @@ from ..text import clipped, compact
 from ..tools.result import REPLY_WITHHELD, ToolResult, kept_files, split_status
 from ..tools.select import apply_select, check_select, work_to_select
 from .files import MAKE_FILE, READ_FILE, answer_file_call
-from .log import DENIED, CallEnding, Entry, LoggedCall, ScriptLog
-from .resuming import Resumption, is_current
+from .log import DENIED, CallEnding, LoggedCall, ScriptLog
 from .sandbox import Round, Stop
 
 _LONGEST_SUMMARY = 200
@@ -217,7 +217,7 @@ class ScriptRun:
             if not self._decision.approved or place in self._decision.left_out:
                 reason = f" Reason: {self._decision.reason}" if self._decision.reason else ""
                 denial = CallEnding("refused", f"{DENIED} {request.summary}.{reason}")
-                return await self._log.end(number, Entry(request, denial))
+                return await self._log.end(number, request, denial)
             if not await is_current(asked, self._core, self._call.principal, self._context):
                 raise Stop(f"the approval of {request.summary} is stale: the tool has changed")
             call.max_pages, call.select = asked.max_pages, asked.select or call.select
@@ -241,7 +241,7 @@ class ScriptRun:
             raise
         if reply is None:
             return await self._log.forget(number)
-        await self._log.end(number, Entry(request, reply))
+        await self._log.end(number, request, reply)
         if reply.kind == "unknown":
             raise _unknown(request)
 
@@ -273,9 +273,7 @@ class ScriptRun:
             raise _unknown(request)
         if record.status != "accepted":
             call.tool, call.select = record.tool, record.select
-            await self._log.end(
-                number, Entry(request, await self._ending(record.result, call, request))
-            )
+            await self._log.end(number, request, await self._ending(record.result, call, request))
 
     async def _ending(self, result: ToolResult, call: Call, request: LoggedCall) -> CallEnding:
         seconds = self._limits.select_seconds

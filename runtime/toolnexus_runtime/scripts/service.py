@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ..approvals.parking import Compare, park, park_waiting
 from ..approvals.record import FAILED_WRITES, Approval, PausedScript, Proposal, Wait, approval_id_of
+from ..approvals.resuming import ResumableTool, Resumption
 from ..approvals.service import ApprovalService
 from ..approvals.store import ApprovalStore
 from ..approvals.views import outcome_of
@@ -27,7 +28,6 @@ from ..tools.tool import Tool, closed_object
 from .log import ScriptLog
 from .repeats import RepeatGuard
 from .reports import request_of, script_result
-from .resuming import ResumableTool, Resumption
 from .run import DIVERGED, Paused, ScriptRun, Waiting
 from .sandbox import Ending, Sandbox, Stop
 
@@ -109,8 +109,7 @@ class ScriptService(ResumableTool):
 
     @contextmanager
     def _held(self, run: Call) -> Iterator[None]:
-        assert run.slot is not None
-        with run.slot, self._running.held(run.principal.name):
+        with super()._held(run), self._running.held(run.principal.name):
             yield
 
     async def _run(

@@ -9,28 +9,18 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from ..capacity.memory import RESERVATION
 from ..errors import Refusal
+from .lease import Lease
 from .store import StoreUnavailable
 
 T = TypeVar("T")
-T_contra = TypeVar("T_contra", contravariant=True)
 
 _RETRY_SECONDS = 1
 
 logger = logging.getLogger("toolnexus.store")
-
-
-class Claim(Protocol[T_contra]):
-    """The statements for one row. Each is conditional, so that of several workers one wins."""
-
-    async def take(self, lease_until: float) -> bool: ...
-    async def renew(self, lease_until: float) -> None: ...
-    async def finish(self, value: T_contra) -> None: ...
-    async def release(self) -> None:
-        """Give the row back, since the work was refused before it began."""
 
 
 class Claims:
@@ -40,7 +30,7 @@ class Claims:
         self._draining = False
 
     async def once(
-        self, claim: Claim[T], work: Callable[[], Awaitable[T]], slot: AbstractContextManager[None]
+        self, claim: Lease[T], work: Callable[[], Awaitable[T]], slot: AbstractContextManager[None]
     ) -> T | None:
         """The value of `work`, or None if another has the claim. `slot` is held until it ends."""
         return await asyncio.shield(self.start(self._claimed(claim, work, slot)))
@@ -68,7 +58,7 @@ class Claims:
             self._draining = False
 
     async def _claimed(
-        self, claim: Claim[T], work: Callable[[], Awaitable[T]], slot: AbstractContextManager[None]
+        self, claim: Lease[T], work: Callable[[], Awaitable[T]], slot: AbstractContextManager[None]
     ) -> T | None:
         with slot, RESERVATION.get():
             if not await claim.take(time.time() + self._lease_seconds):
@@ -92,7 +82,7 @@ class Claims:
         if error is not None and not isinstance(error, Refusal):
             logger.error("Claimed work failed.", exc_info=error)
 
-    async def _beat(self, claim: Claim[Any]) -> None:
+    async def _beat(self, claim: Lease[Any]) -> None:
         while True:
             await asyncio.sleep(self._lease_seconds / 3)
             with suppress(StoreUnavailable):

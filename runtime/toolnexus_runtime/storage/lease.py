@@ -2,15 +2,19 @@
 
 import os
 import time
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
 
 from .store import Store, Transaction
 
+T = TypeVar("T")
 
-class Lease:
+
+class Lease(ABC, Generic[T]):
     """A row is held by its `owner` until its `deadline`, which the holder keeps moving on.
 
-    It has the `take`, `renew` and `release` of a `Claim`. A subclass adds `finish`, and may take
-    the row on other terms.
+    Each statement is conditional, so that of several workers one wins. A subclass adds `finish`,
+    and may take the row on other terms.
     """
 
     # The column that tells who holds the row.
@@ -42,7 +46,11 @@ class Lease:
     async def renew(self, lease_until: float) -> None:
         await self.store.transact(lambda transaction: self.set(transaction, deadline=lease_until))
 
+    @abstractmethod
+    async def finish(self, value: T) -> None: ...
+
     async def release(self) -> None:
+        """Give the row back, since the work was refused before it began."""
         await self.store.transact(self._free)
 
     async def end(self, outcome: str) -> None:

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
+from ..capacity import slices
 from ..tools.variables import read_variable
 from . import state_folder
 
@@ -73,6 +74,15 @@ class Keyring:
             return cipher.decrypt(view[_MARK_BYTES:start], view[start:], row.encode())
         except (KeyError, ValueError, InvalidTag):
             return None
+
+    def seal_json(self, row: str, data: Any) -> bytes:
+        """Encrypt JSON data for a binary column, with exact numbers."""
+        return self.seal_bytes(row, slices.dumps(data).encode())
+
+    def open_json(self, row: str, sealed: bytes) -> Any:
+        """Decrypt what `seal_json` gave, or return None if no key fits."""
+        plain = self.open_bytes(row, sealed)
+        return None if plain is None else slices.loads(plain.decode())
 
     def digest(self, *facts: object) -> str:
         """An id for the facts. Without the key, nobody can use it to test a guess at them."""

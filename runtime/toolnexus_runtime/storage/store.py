@@ -82,13 +82,10 @@ class Store(ABC):
         self._probing: asyncio.Task[None] | None = None
         self.failures = 0
 
-    async def execute(
-        self, sql: str, *values: object, lock: str | None = None, undo: Work[object] | None = None
-    ) -> Rows:
+    async def execute(self, sql: str, *values: object, undo: Work[object] | None = None) -> Rows:
         """Run and commit one statement. See `transact`."""
-        job = _Job(lambda transaction: transaction.execute(sql, *values), lock, undo)
-        is_read = lock is None and sql.startswith("SELECT")
-        return await self._await(self._reader if is_read else self._writer, job)
+        job = _Job(lambda transaction: transaction.execute(sql, *values), undo=undo)
+        return await self._await(self._reader if sql.startswith("SELECT") else self._writer, job)
 
     async def transact(
         self,

@@ -9,10 +9,12 @@ import os
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..errors import CallError
 from .claims import Claims
+from .lease import Lease
 from .sealing import Keyring
 from .store import Store, StoreUnavailable, Transaction
 from .sweeping import sweep
@@ -99,22 +101,19 @@ class Vault:
         await sweep(self.store, "toolnexus_logins", time.time())
         after: str | None = ""
         while after is not None:
-            after = await self.store.transact(self._resealer(after))
+            after = await self.store.transact(partial(self._reseal, after))
 
-    def _resealer(self, after: str) -> Callable[[Transaction], str | None]:
-        def reseal(transaction: Transaction) -> str | None:
-            rows = transaction.execute(
-                """SELECT id, sealed FROM toolnexus_logins
-                WHERE id > ? AND sealed NOT LIKE ? ORDER BY id LIMIT ?""",
-                *(after, f"{self.keys.mark}.%", _RESEALED_AT_ONCE),
-            ).rows
-            for row, sealed in rows:
-                if (data := self.keys.open(row, sealed)) is not None:
-                    sql = "UPDATE toolnexus_logins SET sealed = ? WHERE id = ? AND sealed = ?"
-                    transaction.execute(sql, self.keys.seal(row, data), row, sealed)
-            return rows[-1][0] if rows else None
-
-        return reseal
+    def _reseal(self, after: str, transaction: Transaction) -> str | None:
+        rows = transaction.execute(
+            """SELECT id, sealed FROM toolnexus_logins
+            WHERE id > ? AND sealed NOT LIKE ? ORDER BY id LIMIT ?""",
+            *(after, f"{self.keys.mark}.%", _RESEALED_AT_ONCE),
+        ).rows
+        for row, sealed in rows:
+            if (data := self.keys.open(row, sealed)) is not None:
+                sql = "UPDATE toolnexus_logins SET sealed = ? WHERE id = ? AND sealed = ?"
+                transaction.execute(sql, self.keys.seal(row, data), row, sealed)
+        return rows[-1][0] if rows else None
 
     def _deadline(self) -> float:
         return time.time() + self._idle_seconds
@@ -125,38 +124,41 @@ class _Renewed(NamedTuple):
     error: CallError | None = None
 
 
-class _Renewal:
+class _Renewal(Lease[_Renewed]):
     """The claim on renewing one revision of an entry."""
 
+    holder_column = "revision"
+
     def __init__(self, vault: Vault, entry: Entry) -> None:
-        self._store, self._keys = vault.store, vault.keys
-        self._row = entry.id, entry.revision
+        super().__init__(vault.store, "toolnexus_logins", entry.id, entry.revision)
+        self._keys = vault.keys
         self.is_stored = False
 
     async def take(self, lease_until: float) -> bool:
-        reply = await self._store.execute(
+        reply = await self.store.execute(
             f"UPDATE toolnexus_logins SET lease = ? {_IF_UNCHANGED} AND lease <= ?",
-            *(lease_until, *self._row, time.time()),
+            *(lease_until, self.row, self.owner, time.time()),
             undo=lambda transaction: transaction.execute(
                 f"UPDATE toolnexus_logins SET lease = 0 {_IF_UNCHANGED} AND lease = ?",
-                *(*self._row, lease_until),
+                *(self.row, self.owner, lease_until),
             ),
         )
         return reply.changed == 1
 
     async def renew(self, lease_until: float) -> None:
-        sql = f"UPDATE toolnexus_logins SET lease = ? {_IF_UNCHANGED}"
-        await self._store.execute(sql, lease_until, *self._row)
+        await self.store.transact(partial(self.set, lease=lease_until))
 
     async def finish(self, value: _Renewed) -> None:
         if value.error:
             await self.release()
         elif value.data is None:
-            await self._store.execute(f"DELETE FROM toolnexus_logins {_IF_UNCHANGED}", *self._row)
+            await self.store.execute(
+                f"DELETE FROM toolnexus_logins {_IF_UNCHANGED}", self.row, self.owner
+            )
         else:
-            await self._store.execute(
-                f"UPDATE toolnexus_logins SET revision = ?, sealed = ?, lease = 0 {_IF_UNCHANGED}",
-                *(_new_revision(), self._keys.seal(self._row[0], value.data), *self._row),
+            sealed = self._keys.seal(self.row, value.data)
+            await self.store.transact(
+                partial(self.set, revision=_new_revision(), sealed=sealed, lease=0)
             )
         self.is_stored = True
 

@@ -75,7 +75,7 @@ class Notifier:
 
     async def _attempt(self, lease: DeliveryLease, address: Address) -> Attempt:
         """Send the next message. A `Refusal` releases the lease."""
-        batch = await lease.batch()
+        batch = await lease.store.read(lease.batch)
         if self._is_stopping or not batch.notices:
             raise Refusal("not-sent", "There is nothing to send now.")
         message = Message(batch.notices, batch.omitted, self._public_url())

@@ -103,14 +103,11 @@ def _unsent_status(deadline: float, is_pending: bool) -> str:
     return "failed" if deadline <= time.time() else "waiting" if is_pending else "withdrawn"
 
 
-class DeliveryLease(Lease):
+class DeliveryLease(Lease[Attempt]):
     """The claim on sending one message to an address. It passes on when its lease ends."""
 
     def __init__(self, store: Store, address: Address) -> None:
         super().__init__(store, "toolnexus_addresses", address.digest)
-
-    async def batch(self) -> Batch:
-        return await self.store.read(self._batch)
 
     async def finish(self, value: Attempt) -> None:
         batch, error, pause, is_final = value
@@ -135,7 +132,7 @@ class DeliveryLease(Lease):
 
         await self.store.transact(work)
 
-    def _batch(self, transaction: Transaction) -> Batch:
+    def batch(self, transaction: Transaction) -> Batch:
         now = time.time()
         # The least tried first, so that one which the address refuses holds up no other.
         waiting = transaction.execute(

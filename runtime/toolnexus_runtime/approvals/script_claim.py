@@ -3,14 +3,14 @@
 import time
 from typing import Any
 
-from ..approvals.store import RunClaim
 from ..gateway.outcome import Outcome, Pause
 from ..results.serialise import outcome_from_json, outcome_to_json
 from ..storage.lease import Lease
 from ..storage.store import Store
+from .store import RunClaim
 
 
-class ScriptClaim(Lease):
+class ScriptClaim(Lease[Outcome]):
     """The claim on resuming a script from one approval. It passes on when its lease ends.
 
     After a release the approval stays as running, and a resume takes it on once that lease ends.

@@ -1,16 +1,11 @@
 """Resume a tool that paused for the approval of several calls, on one worker at a time."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from ..approvals.parking import is_unchanged
-from ..approvals.record import Approval, Decision, PausedScript, PendingScriptCall, Wait
-from ..approvals.refusals import stale
-from ..approvals.store import ApprovalStore, RunClaim
-from ..approvals.views import outcome_of
 from ..capacity.offload import in_thread
 from ..errors import Refusal
 from ..gateway.call import Call, Origin
@@ -20,7 +15,12 @@ from ..gateway.principal import Principal
 from ..storage.sweeping import sweep
 from ..tools.context import ToolContext
 from ..tools.tool import Tool
-from .claim import ScriptClaim
+from .parking import is_unchanged
+from .record import Approval, Decision, PausedScript, PendingScriptCall, Wait
+from .refusals import stale
+from .script_claim import ScriptClaim
+from .store import ApprovalStore, RunClaim
+from .views import outcome_of
 
 
 class Resumption(NamedTuple):
@@ -41,6 +41,7 @@ class ResumableTool:
         self._claiming: set[str] = set()
 
     async def check(self, approval: Approval, caller: Principal) -> None:
+        """Raise unless its gathered calls would still be the ones that the reviewer sees."""
         assert approval.script is not None
         context = await self._core.access.context(caller)
         for asked in approval.script.gathered:
@@ -57,6 +58,11 @@ class ResumableTool:
     async def resume_script(
         self, approval: Approval, decision: Decision | None, run: Call
     ) -> Outcome | str | None:
+        """Run a paused script on, and return its outcome.
+
+        If it has paused again since, return the id of that approval. Return None if another
+        worker changed this approval's status first.
+        """
         assert approval.script is not None
         script, is_open = approval.script, approval.status in ("pending", "approved", "waiting")
         is_denied = decision is not None and not decision.approved
@@ -67,22 +73,15 @@ class ResumableTool:
                 return str(stored["approval_id"])
             ended = replace(approval, status="done", result=stored["result"])
             return outcome_of(ended, cached=True)
-
-        async def work() -> Outcome:
-            run.origin = replace(
-                run.origin, resumption=Resumption(script, decision, approval.wait, claim)
-            )
-            outcome = await run.invoke(run)
-            if isinstance(outcome, Pause):
-                return outcome
-            return outcome_of(replace(approval, status="done", result=outcome.result))
-
         if is_open and approval.status != "waiting":
             await self.check(approval, run.principal)
         running = outcome_of(replace(approval, status="running"))
         # Resumes that come together need one place among the running scripts, not one each.
         if approval.status == "running" or approval.id in self._claiming:
             return None if approval.status == "pending" else running
+        resumption = Resumption(script, decision, approval.wait, claim)
+        run.origin = replace(run.origin, resumption=resumption)
+        work = partial(invoke_approved, approval, run)
         self._claiming.add(approval.id)
         try:
             outcome = await self._core.claims.once(claim, work, self._held(run))
@@ -91,6 +90,7 @@ class ResumableTool:
         return outcome or (None if is_open else running)
 
     async def continued_as(self, approval: Approval) -> str | None:
+        """The id under which its script has paused since, if it has."""
         stored = await ScriptClaim(self._store, approval.id, None, False).earlier_outcome()
         return stored.get("approval_id") if stored else None
 
@@ -99,11 +99,17 @@ class ResumableTool:
         kept = self._limits.retention_seconds + self._limits.approval_seconds
         await sweep(self._store, "toolnexus_script_runs", time.time() - kept)
 
-    @contextmanager
-    def _held(self, run: Call) -> Iterator[None]:
+    def _held(self, run: Call) -> AbstractContextManager[None]:
         assert run.slot is not None
-        with run.slot:
-            yield
+        return run.slot
+
+
+async def invoke_approved(approval: Approval, run: Call) -> Outcome:
+    """Send an approval's call through the chain, and give its result as that of the approval."""
+    outcome = await run.invoke(run)
+    if isinstance(outcome, Pause):
+        return outcome
+    return outcome_of(replace(approval, status="done", result=outcome.result))
 
 
 async def is_current(
