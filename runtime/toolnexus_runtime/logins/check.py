@@ -39,10 +39,8 @@ async def check_sign_in(tools: Iterable[Tool]) -> list[SignInCheck]:
         if isinstance(tool, HttpTool):
             declared = tool.declaration
             names = [[scheme.env for scheme in schemes] for schemes in declared.auth]
-            if names or _header_variables(tool):
-                groups.setdefault(repr([names, _header_variables(tool), declared.base]), []).append(
-                    tool
-                )
+            if (in_headers := _header_variables(tool)) or names:
+                groups.setdefault(repr([names, in_headers, declared.base]), []).append(tool)
     return [await _check(group) for group in groups.values()]
 
 
@@ -55,12 +53,9 @@ async def _check(tools: list[HttpTool]) -> SignInCheck:
         base_url = base_url_of(declared, variables)
         schemes = declared.schemes(variables, parse_address(base_url).origin)
         check = check._replace(using=[scheme.env for scheme in schemes])
-        unset = [
-            n
-            for n in _header_variables(tool)
-            if not variables.has_secret(n) and n not in check.using
-        ]
-        if unset or not (schemes or _header_variables(tool)):
+        in_headers = _header_variables(tool)
+        unset = [n for n in in_headers if not variables.has_secret(n) and n not in check.using]
+        if unset or not (schemes or in_headers):
             return check._replace(missing=" and ".join(unset) or advice_for(declared.auth))
         variables.expand_secrets(" ".join(declared.headers.values()))
         obtained = [await _obtain(scheme, tool, base_url, variables) for scheme in schemes]

@@ -108,7 +108,7 @@ class SignInFlow:
         facts = self._require_valid(await self.steps.peek("link", ticket))
         name = IDENTITY_NAME if facts["proof"] == "identity" else facts["api"]
         with self._offering_retry(facts):
-            return await self._send_to(name, await self._attempt(name), facts, browser)
+            return await self._begin(name, facts, browser)
 
     async def come_back(
         self, name: str, answer: Mapping[str, str], browser: str
@@ -142,9 +142,7 @@ class SignInFlow:
         if name == IDENTITY_NAME:
             await self._check_identity(tokens.access, facts["caller"])
             facts["proof"] = "given"
-            return await self._send_to(
-                facts["api"], await self._attempt(facts["api"]), facts, browser
-            )
+            return await self._begin(facts["api"], facts, browser)
         if facts["proof"] == "given":
             await self._accounts.vault.put(facts["owner"], data_of(tokens))
             return Done(facts["caller"], None)
@@ -221,10 +219,11 @@ class SignInFlow:
             scheme, client, tls = use.scheme, use.client(variables), use.tls(variables)
         return scheme, await client.discovered(fetch_limits(tls)), tls
 
-    async def _attempt(self, name: str) -> authorization.Attempt:
+    async def _begin(self, name: str, facts: Facts, browser: str) -> Redirect:
         (scheme, client, _), variables = await self._issuer(name), Variables(None)
         scopes = authorization.scopes_to_try(client, scheme, variables)
-        return authorization.begin(client, scopes, self.redirect_url(name), variables)
+        attempt = authorization.begin(client, scopes, self.redirect_url(name), variables)
+        return await self._send_to(name, attempt, facts, browser)
 
     async def _send_to(
         self, name: str, attempt: authorization.Attempt, facts: Facts, browser: str

@@ -28,11 +28,11 @@ def check_server(
 ) -> Iterator[Finding]:
     """The keywords are those flags of `serve` which need something. The rest is the environment's."""
     # Each says what works, or nothing if it does not apply. One's failure does not hide another's.
-    checks: dict[str, Callable[[], str | None]] = {
+    checks: dict[str, Callable[[], str | None] | None] = {
         "Rules": partial(_rules, tools),
         "Signing": partial(require_signer, tools),
-        "Scripts": partial(_scripts, scripts),
-        "Search": partial(_search, semantic),
+        "Scripts": _scripts if scripts else None,
+        "Search": _search if semantic else None,
         "Callers": partial(_callers, tools, callers),
         "Notify": _notify,
         "Traces": _traces,
@@ -40,7 +40,7 @@ def check_server(
     }
     for subject, check in checks.items():
         try:
-            if text := check():
+            if check and (text := check()):
                 yield Finding("ok", subject, text)
         except StoreUnavailable as error:
             yield Finding("problem", subject, error.cause)
@@ -53,15 +53,12 @@ def _rules(tools: ToolSet) -> str | None:
     return "They suit their tools." if any(tool.rules for tool in tools) else None
 
 
-def _scripts(wanted: bool) -> str | None:
-    if wanted:
-        require_extra("scripts", "pydantic_monty", "Running scripts")
-    return "The sandbox is installed." if wanted else None
+def _scripts() -> str:
+    require_extra("scripts", "pydantic_monty", "Running scripts")
+    return "The sandbox is installed."
 
 
-def _search(wanted: bool) -> str | None:
-    if not wanted:
-        return None
+def _search() -> str:
     from ..search.model import require_libraries
 
     require_libraries()
