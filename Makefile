@@ -14,8 +14,9 @@ demo: $(READY)
 	$(BIN)/python -m samples.demo
 
 # Many images turn bytecode off, and each process of the tests would then compile our source.
+# There are more workers than a small machine has cores, since the tests often wait for servers.
 test: $(READY)
-	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 6 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses 6 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

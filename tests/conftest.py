@@ -1,5 +1,4 @@
 import gc
-import os
 import sys
 import uuid
 from contextlib import ExitStack
@@ -30,15 +29,17 @@ def pytest_xdist_setupnodes(config, specs):
         stack.enter_context(fork_servers(specs, is_whole_suite=not config.option.file_or_dir))
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """More workers than cores, since the tests spend a third of their time waiting for servers."""
-    return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS", (os.cpu_count() or 1) + 2))
-
-
 def pytest_collection_modifyitems(items):
-    """The browser's tests mostly wait. Started first, they do so while the others work."""
-    items.sort(key=lambda item: item.path.parent.name != "review")
+    """Give the browser's tests to two workers, as their first.
+
+    They mostly wait, and so run beside the others. Were any left at the end, each worker that took
+    one would start a browser and its servers.
+    """
+    browser = [item for item in items if item.path.parent.name == "review"]
+    others = [item for item in items if item.path.parent.name != "review"]
+    half = len(browser) // 2
+    middle = len(items) // 2 - half
+    items[:] = browser[:half] + others[:middle] + browser[half:] + others[middle:]
 
 
 def pytest_collection_finish():
