@@ -33,12 +33,13 @@ class Cluster:
 
     def __enter__(self):
         self._run("initdb", "--no-sync", "--auth=trust", "--username=tests", "--encoding=UTF8")
-        # It waits for the end of its input, which also comes when the tests are killed.
-        clear_up = 'read _; "$0" stop --wait --mode=immediate; rm -r "$1"'
+        # It waits for the end of its input, which also comes when the tests are killed. Like the
+        # server it leaves our tree of processes, and so outlives a kill of all that tree.
+        clear_up = 'exec 3<&0; (read _ <&3; "$0" stop -s --wait --mode=immediate; rm -r "$1") &'
         self._cleaner = subprocess.Popen(
             ["sh", "-c", clear_up, self._programs / "pg_ctl", self._folder],
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             start_new_session=True,
             **self._options,
         )

@@ -67,14 +67,12 @@ def passes(name, most_seconds, most_megabytes):
     family, peak, seconds = {root}, 0, 0
     try:
         while child.is_alive() and peak <= most_megabytes and seconds <= most_seconds:
-            with suppress(psutil.NoSuchProcess):
-                family.update(root.children(recursive=True))
-            family = set(filter(psutil.Process.is_running, family))
+            family = _with_descendants(family)
             peak = max(peak, sum(map(_megabytes, family)))
             child.join(0.25)
             seconds = time.monotonic() - started
     finally:
-        is_stopped = child.is_alive()
+        is_stopped, family = child.is_alive(), _with_descendants(family)
         child.terminate()
         _kill(family - {root})
         child.join(CLEAN_UP_SECONDS)
@@ -82,6 +80,16 @@ def passes(name, most_seconds, most_megabytes):
     verdict = "STOPPED AT ITS CAP" if is_stopped else "FAILED" if child.exitcode else "Passed"
     print(f"  {verdict} after {seconds:.0f} s, with {peak:,.0f} MB in all.\n", flush=True)
     return not is_stopped and child.exitcode == 0
+
+
+def _with_descendants(family):
+    """Those that still run, and all that they have started, also if a parent has since ended."""
+    found = set()
+    for process in sorted(family, key=psutil.Process.create_time):
+        if process not in found and process.is_running():
+            with suppress(psutil.NoSuchProcess):
+                found.update([process, *process.children(recursive=True)])
+    return found
 
 
 def _megabytes(process):
