@@ -132,10 +132,7 @@ class Service:
         if script := builtins.get(RUN_SCRIPT):
             from .scripts import service
 
-            uses_tokens = access.has_hook
-            self._scripts = service.ScriptService(
-                script, core, records, compare, uses_tokens=uses_tokens
-            )
+            self._scripts = service.ScriptService(script, core, records, compare)
         undo = None
         if changes and UNDO_CHANGE in builtins:
             undo = UndoService(builtins[UNDO_CHANGE], core, records, changes)

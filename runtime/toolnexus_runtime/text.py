@@ -17,6 +17,12 @@ _LONGEST_NAME = 64
 _MOST_COMPARED = 40
 _LONG_TEXT = 4096
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+# JSON with no character escaped that need not be.
+readable_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
 def encodable(text: str) -> str:

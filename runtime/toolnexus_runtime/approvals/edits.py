@@ -1,17 +1,16 @@
 """Describe what a reviewer's edit changed in a call's arguments."""
 
-import json
 from collections.abc import Iterator
 from itertools import islice
 from os.path import commonprefix
 
 from ..exact import write_json
+from ..text import readable_json
 
 _MOST_LINES = 50
 _LONGEST_VALUE = 300
 _CONTEXT = 40
 _ABSENT = object()
-_readable = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def edit_lines(asked: object, edited: object) -> tuple[str, ...]:
@@ -61,7 +60,7 @@ def _passage(before: str, after: str) -> str:
 
 
 def _shown(value: object) -> str:
-    text = write_json(value, _readable)
+    text = write_json(value, readable_json)
     if (cut := len(text) - _LONGEST_VALUE) <= 0:
         return text
     half = _LONGEST_VALUE // 2

@@ -10,7 +10,7 @@ from msgspec.json import format as formatted
 
 from ..exact import write_json
 from ..gateway.outcome import WAITING_STATUSES, Done, Outcome, Pause
-from ..text import clipped, timestamp
+from ..text import clipped, readable_json, timestamp
 from .record import (
     OPEN_STATUSES,
     SLICE_BYTES,
@@ -24,7 +24,6 @@ from .record import (
 from .summaries import Summary
 
 _LONGEST_EDIT_NOTE = 2000
-_readable = json.JSONEncoder(ensure_ascii=False).encode
 _LONGEST_REPLY = 2000
 _MOST_INDENTED_BYTES = 128 * 1024
 
@@ -113,7 +112,7 @@ def _reviewer_notes(approval: Approval, with_reason: bool) -> tuple[str, ...]:
 
 def _edit_note(edit: Proposal, decision: Decision) -> str:
     if len(edit.arguments_json) <= _LONGEST_EDIT_NOTE:
-        return f"It ran with: {write_json(edit.arguments, _readable)}"
+        return f"It ran with: {write_json(edit.arguments, readable_json)}"
     if decision.changes:
         return "It ran with these changes, and the rest as you asked:\n" + "\n".join(
             decision.changes
@@ -211,7 +210,7 @@ def _arguments_text(proposal: Proposal) -> str | _Quoted:
     """The arguments as text too, because a browser would round an integer above 2**53."""
     if len(proposal.arguments_json) > _MOST_INDENTED_BYTES:
         return _Quoted(proposal.arguments_json)
-    text = write_json(proposal.arguments, _readable).encode(errors="surrogatepass")
+    text = write_json(proposal.arguments, readable_json).encode(errors="surrogatepass")
     return formatted(text).decode(errors="surrogatepass")
 
 

@@ -19,7 +19,8 @@ from yarl import URL
 from ..capacity.memory import COPIES, RESERVATION, SMALL_BYTES
 from ..capacity.timers import Deadline
 from ..errors import CallError
-from .network import NO_TLS_FILES, TlsFiles, proxy_for, tls_context
+from .endpoint import NO_TLS_FILES, TlsFiles
+from .network import proxy_for, tls_context
 from .parameters import JSON_SEQUENCES, essence
 from .redirects import redirected, same_origin, with_other_slash
 from .request import Request

@@ -13,6 +13,9 @@ from ..tools.variables import REFERENCE, Variables
 
 URL_SAFE = "/:@!$&'()*+,;=%?"
 
+TlsFiles = tuple[str, str, str]
+NO_TLS_FILES: TlsFiles = ("", "", "")
+
 _URL_PARTS = re.compile(
     r"(?:\w+://)?(?P<login>[^/?]*@|)[^/?]*(?P<path>[^?]*)(?P<query>.*)", re.DOTALL
 )
@@ -28,7 +31,7 @@ class Tls:
     cert_env: str = ""
     key_env: str = ""
 
-    def files(self, variables: Variables) -> tuple[str, str, str]:
+    def files(self, variables: Variables) -> TlsFiles:
         read = variables.setting
         certificate = read(self.cert_env)
         return read(self.ca_env), certificate, certificate and read(self.key_env)

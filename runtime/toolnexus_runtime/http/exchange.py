@@ -16,7 +16,6 @@ from ..tools.variables import Variables
 from .auth.sending import credential_advice, send_authorised
 from .client import CallLimits, TransportError
 from .links import with_link
-from .network import NO_TLS_FILES
 from .next_page import note_next_page
 from .operations import accepted_in, polled_in
 from .request import Request, build_request
@@ -39,9 +38,8 @@ async def exchange(tool: Operation, args: Arguments, ctx: ToolContext) -> ToolRe
     declared = tool.declaration
     variables = Variables(ctx.credentials)
     seconds = tool.timeout if ctx.timeout is None else ctx.timeout
-    tls = declared.base.tls if declared.base else None
-    files = tls.files(variables) if tls else NO_TLS_FILES
-    limits = CallLimits(seconds, ctx.max_response_bytes, files, ctx.transport)
+    tls = declared.tls_files(variables)
+    limits = CallLimits(seconds, ctx.max_response_bytes, tls, ctx.transport)
     try:
         if (work := work_on(args)) <= MAX_INLINE_WORK:
             request = build_request(declared, args, variables)

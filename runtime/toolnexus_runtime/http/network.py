@@ -11,10 +11,7 @@ from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
 from ..errors import ConfigurationError
-from .endpoint import is_absolute
-
-TlsFiles = tuple[str, str, str]
-NO_TLS_FILES: TlsFiles = ("", "", "")
+from .endpoint import TlsFiles, is_absolute
 
 # `10.*` is about addresses, and not about a host that is named `10.example.com`.
 _ADDRESS_PATTERN = re.compile(r"\d[\d.*]*")

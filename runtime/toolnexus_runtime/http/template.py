@@ -11,7 +11,7 @@ from ..tools.pairing import Pairing
 from ..tools.tool import PAGE_LINK, Tool
 from ..tools.variables import Variables
 from .auth.schemes import Alternatives, Scheme, choose, scheme_in
-from .endpoint import BaseUrl
+from .endpoint import NO_TLS_FILES, BaseUrl, TlsFiles
 from .paging import LINK_STYLES, Paging
 from .parameters import Body, Encoding, Param
 from .polling import Polling
@@ -53,6 +53,9 @@ class RequestTemplate:
         if (implied := self.header_scheme) and not variables.has_secret(implied.env):
             return chosen + choose(((implied,),), variables, origin)
         return chosen
+
+    def tls_files(self, variables: Variables) -> TlsFiles:
+        return self.base.tls.files(variables) if self.base and self.base.tls else NO_TLS_FILES
 
     @property
     def every_scheme(self) -> list[Scheme]:

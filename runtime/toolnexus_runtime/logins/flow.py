@@ -20,7 +20,7 @@ from ..http.auth.issuer import Client
 from ..http.auth.schemes import OAuth2, Scheme
 from ..http.auth.stored import data_of
 from ..http.auth.tokens import Refused, fetch_limits
-from ..http.network import NO_TLS_FILES, TlsFiles
+from ..http.endpoint import NO_TLS_FILES, TlsFiles
 from ..tools.variables import Variables
 from .accounts import Accounts, Api
 from .steps import Facts, Steps

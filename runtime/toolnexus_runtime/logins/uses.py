@@ -8,8 +8,7 @@ from ..errors import ConfigurationError
 from ..http.auth.issuer import Client
 from ..http.auth.schemes import OAuth2, Scheme
 from ..http.declare import HttpTool
-from ..http.endpoint import parse_address
-from ..http.network import NO_TLS_FILES, TlsFiles
+from ..http.endpoint import TlsFiles, parse_address
 from ..http.template import RequestTemplate
 from ..tools.tool import Tool
 from ..tools.variables import Variables
@@ -42,8 +41,7 @@ class SchemeUse:
         return list(dict.fromkeys(found))
 
     def tls(self, variables: Variables) -> TlsFiles:
-        base = self.tools[0].declaration.base
-        return base.tls.files(variables) if base and base.tls else NO_TLS_FILES
+        return self.tools[0].declaration.tls_files(variables)
 
     def client(self, variables: Variables, grant: str = "authorization_code") -> Client:
         return Client.of(self.scheme, self.base_url(variables), variables, grant)

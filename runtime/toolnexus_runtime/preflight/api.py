@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from ..errors import CallError
 from ..http.client import CallLimits, send
 from ..http.declare import HttpTool, http_tool
-from ..http.endpoint import parse_address
-from ..http.network import NO_TLS_FILES, TlsFiles
+from ..http.endpoint import TlsFiles, parse_address
 from ..http.request import Request
 from ..logins.check import SignInCheck, check_sign_in
 from ..logins.uses import base_url_of
@@ -64,7 +63,7 @@ async def check_api(tools: Iterable[Tool], *, reads: bool = True) -> list[Findin
             continue
         # A tool with a whole URL has no base, and its own address may act on a HEAD.
         url = url if base else parse_address(url).origin
-        tls = base.tls.files(variables) if base and base.tls else NO_TLS_FILES
+        tls = tool.declaration.tls_files(variables)
         apis.setdefault((url, tls), _Api(url, tls)).tools.append(tool)
     addresses = await asyncio.gather(*map(_check_address, apis.values()))
     # In turn, so that a wrong password is known to be wrong before a second API would try it.

@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from ..capacity import slices
-from ..text import well_formed
+from ..text import readable_json, well_formed
 from ..tools.select import outline, path_step
 
 _MOST_LOSSES_NAMED = 5
@@ -25,7 +25,6 @@ _SMALLEST_SHARE = 400
 # The decoder splits about so many members before other threads miss their turn.
 _MOST_AT_ONCE = 700_000
 _first_value = json.JSONDecoder().raw_decode
-_quoted = json.JSONEncoder(ensure_ascii=False).encode
 _NO_ITEMS = msgspec.Raw(b"[]")
 _BLANKS = re.compile(r"\s*")
 _encode = msgspec.json.Encoder().encode
@@ -87,14 +86,14 @@ def _shrunk(value: str, room: int, path: str, notes: _Notes) -> str:
 
 def _leading_characters(value: str, room: int, path: str, notes: _Notes) -> str:
     text = slices.loads(value)
-    if len(text) <= room and len(unescaped := _quoted(text)) <= room:
+    if len(text) <= room and len(unescaped := readable_json(text)) <= room:
         return unescaped
     kept = text[:room]
-    while kept and (excess := len(_quoted(kept + "…")) - room) > 0:
+    while kept and (excess := len(readable_json(kept + "…")) - room) > 0:
         # No character takes more than six to write.
         kept = kept[: -max(1, excess // 6)]
     notes.losses.append(f"the first {len(kept):,} of {len(text):,} characters{_at(path)}")
-    return _quoted(kept + "…")
+    return readable_json(kept + "…")
 
 
 def _leading_items(value: str, room: int, path: str, notes: _Notes) -> str:
@@ -170,7 +169,7 @@ def _fair_shares(value: str, room: int, path: str, notes: _Notes) -> str:
     room -= len("{")
     promised = 0
     for key, raw in members.items():
-        label = len(_quoted(key)) + len(":,")
+        label = len(readable_json(key)) + len(":,")
         member = raw if isinstance(raw, str) else str(raw, "utf-8")
         share = min(len(member), _SMALLEST_SHARE)
         if promised + label + share > room:
@@ -187,7 +186,9 @@ def _fair_shares(value: str, room: int, path: str, notes: _Notes) -> str:
         room -= len(kept[key])
     notes.members[path] = kept
     # One join, since each step of another way would copy the whole.
-    pieces = [piece for key, member in kept.items() for piece in (",", _quoted(key), ":", member)]
+    pieces = [
+        piece for key, member in kept.items() for piece in (",", readable_json(key), ":", member)
+    ]
     return "".join(["{", *pieces[1:], "}"])
 
 

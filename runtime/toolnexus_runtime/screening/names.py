@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from ..text import word_set
+
 
 class Hint(IntEnum):
     """What a name says of its value."""
@@ -20,10 +22,6 @@ class Hint(IntEnum):
     SURE = 5
     # A secret if the value is a few digits.
     PIN = 6
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

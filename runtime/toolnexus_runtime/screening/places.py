@@ -8,8 +8,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..handle_ids import SECRET_HANDLE
+from ..text import word_set
 from ..tools.fields import Path, plain
-from .names import word_set, words_of
+from .names import words_of
 
 # What stands for each secret of a text while the rest of the text is looked at.
 BLANK = "\0"

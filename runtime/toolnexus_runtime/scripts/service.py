@@ -58,12 +58,9 @@ def _proposal(call: Call, script: PausedScript, shortfalls: list[str]) -> Propos
 
 
 class ScriptService(ResumableTool):
-    def __init__(
-        self, tool: Tool, core: Core, records: ApprovalStore, compare: Compare, *, uses_tokens: bool
-    ) -> None:
-        """`uses_tokens` says that a caller's own token may be what signs it in to the API."""
+    def __init__(self, tool: Tool, core: Core, records: ApprovalStore, compare: Compare) -> None:
         super().__init__(tool, core, records)
-        self._compare, self._uses_tokens = compare, uses_tokens
+        self._compare = compare
         self._sandbox = Sandbox(self._limits)
         most = self._limits.max_scripts
         self._running = Pool(
@@ -186,7 +183,8 @@ class ScriptService(ResumableTool):
         return await park_waiting(
             self._records,
             call,
-            replace(wait, needs_token=self._uses_tokens and bool(call.principal.token)),
+            # With a hook for credentials, the caller's own token may be what signs it in.
+            replace(wait, needs_token=self._core.access.has_hook and bool(call.principal.token)),
             wait.until or time.time(),
             asked,
             script=script,

@@ -15,8 +15,7 @@ from ...errors import CallError
 from ...text import clipped
 from ...tools.variables import Variables
 from ..client import TransportError
-from ..endpoint import is_absolute, parse_address
-from ..network import TlsFiles
+from ..endpoint import TlsFiles, is_absolute, parse_address
 from .grants import scopes_of
 from .issuer import Client, json_answer, parse_fields, target_fields
 from .refusals import advice_on, code_of, error_for, reason_of

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from ...tools.variables import Variables
 from ..client import CallLimits, TransportError, TransportTimeout
-from ..network import NO_TLS_FILES, TlsFiles
+from ..endpoint import NO_TLS_FILES, TlsFiles
 
 T = TypeVar("T")
 
