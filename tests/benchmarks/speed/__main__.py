@@ -27,7 +27,7 @@ from toolnexus_runtime.telemetry.settings import METRICS_FOLDER
 
 PEER = "fastmcp==4.2.10 uvloop httptools yaml-rs"
 # Many short turns, since a shared machine changes its pace within seconds.
-ROUNDS = 15
+ROUNDS = 25
 ROUND_SECONDS = 0.5
 CALLERS = 16
 # A protocol, the reply's size, and the least ratio.

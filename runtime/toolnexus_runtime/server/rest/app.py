@@ -5,11 +5,10 @@ from collections.abc import Awaitable
 from functools import partial
 from typing import Any
 
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route, Router
-from starlette.types import Receive, Scope, Send
+from starlette.routing import Match, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...capacity.offload import in_thread
 from ...catalog import SHAPES, Catalog
@@ -66,24 +65,34 @@ class RestApp:
             *ChangeRoutes(service).routes,
             Route("/openapi.json", _openapi),
         ]
-        self._router = Router(self.routes, redirect_slashes=False)
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         return serve(self._core, self._route, scope, receive, send)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # With an app in the scope, the router raises for a wrong path or method.
-        scope["app"] = self
         try:
-            return await self._router(scope, receive, send)
-        except HTTPException as error:
-            response = _wrong_route(error, scope["method"])
+            await self._handler_for(scope)(scope, receive, send)
         except Refusal:
             raise
         except Exception:
             logger.exception("A request failed.")
             response = problem("internal-error", "The server failed. Its log has the cause.")
-        await response(scope, receive, send)
+            await response(scope, receive, send)
+
+    def _handler_for(self, scope: Scope) -> ASGIApp:
+        """Like Starlette's router, with our own errors and three coroutines fewer around a call."""
+        allowed: set[str] = set()
+        for route in self.routes:
+            match, found = route.matches(scope)
+            if match is Match.FULL:
+                scope.update(found, route=route)
+                return route.app
+            if match is Match.PARTIAL:
+                allowed |= route.methods or set()
+        if not allowed:
+            return problem("not-found", "There is no such route. /openapi.json lists them.")
+        detail = f"This route does not take {scope['method']}."
+        return problem("method-not-allowed", detail, Allow=", ".join(sorted(allowed)))
 
 
 class _Invoke:
@@ -172,10 +181,3 @@ def _id(name: str, value: str | None) -> str | None:
 
 async def _openapi(request: Request) -> Response:
     return JsonResponse(document(request.scope.get("root_path") or "/"))
-
-
-def _wrong_route(error: HTTPException, method: str) -> Response:
-    if error.status_code == 405:
-        detail = f"This route does not take {method}."
-        return problem("method-not-allowed", detail, None, **(error.headers or {}))
-    return problem("not-found", "There is no such route. /openapi.json lists them.")
