@@ -18,7 +18,7 @@ from .store import StoreUnavailable
 
 T = TypeVar("T")
 
-_RETRY_SECONDS = 1
+RETRY_SECONDS = 1
 
 logger = logging.getLogger("toolnexus.store")
 
@@ -90,7 +90,7 @@ class Claims:
 
     async def _keep_trying(self, write: Callable[[], Awaitable[object]]) -> None:
         while True:
-            await asyncio.sleep(_RETRY_SECONDS)
+            await asyncio.sleep(RETRY_SECONDS)
             with suppress(StoreUnavailable):
                 await write()
                 return
