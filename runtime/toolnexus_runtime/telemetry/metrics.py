@@ -53,14 +53,16 @@ class Metrics:
             registry=registry,
             multiprocess_mode="livesum",
         )
-        errors = counter("store_errors", "Statements that a store refused or did not answer.")
-        dropped = counter("dropped_log_lines", "Log lines that nobody read in time.")
-        # Counters that follow a number which is kept elsewhere, and its value when last read.
-        self._mirrored: dict[Counter, Callable[[], int]] = {
-            errors: lambda: sum(one.failures for one in stores),
-            dropped: lambda: stderr_log().dropped,
-        }
-        self._last_read = dict.fromkeys(self._mirrored, 0)
+        self._mirrored = [
+            _MirroredCounter(
+                counter("store_errors", "Statements that a store refused or did not answer."),
+                lambda: sum(one.failures for one in stores),
+            ),
+            _MirroredCounter(
+                counter("dropped_log_lines", "Log lines that nobody read in time."),
+                lambda: stderr_log().dropped,
+            ),
+        ]
         listen = core.events.listen
         listen(Step.STARTED, self._started)
         listen(Step.RECEIVED, self._received)
@@ -85,9 +87,8 @@ class Metrics:
         return multiprocess.MultiProcessCollector(None, folder).collect()  # type: ignore[no-untyped-call,no-any-return]
 
     def _sync_counters(self) -> None:
-        for counter, read in self._mirrored.items():
-            before, self._last_read[counter] = self._last_read[counter], read()
-            counter.inc(max(0, self._last_read[counter] - before))
+        for counter in self._mirrored:
+            counter.sync()
 
     def _started(self, activity: Activity) -> None:
         if activity.facts["event"] == "call" and activity.parent is None:
@@ -114,6 +115,18 @@ class Metrics:
             self._call_seconds(tool).observe(facts["duration_ms"] / 1000)
         if action := "deny" if outcome == "budget-exceeded" else activity.action:
             self._verdicts(tool, action, facts.get("rule", "")).inc()
+
+
+class _MirroredCounter:
+    """A counter that follows a number which is kept elsewhere."""
+
+    def __init__(self, counter: Counter, read: Callable[[], int]) -> None:
+        self._counter, self._read = counter, read
+        self._counted = 0
+
+    def sync(self) -> None:
+        before, self._counted = self._counted, self._read()
+        self._counter.inc(max(0, self._counted - before))
 
 
 class _Collected:
