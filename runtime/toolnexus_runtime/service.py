@@ -43,7 +43,7 @@ from .options import ServerOptions, checked, made_from, public_url_of
 from .storage import open_store
 from .storage.claims import Claims
 from .storage.sealing import given_keys
-from .storage.store import StoreFormatError, StoreUnavailable
+from .storage.store import RETRY_SECONDS, StoreFormatError, StoreUnavailable
 from .telemetry.telemetry import Telemetry
 from .tools.builtin_names import (
     API_LOGIN,
@@ -199,6 +199,7 @@ class Service:
             sweep_seconds = max(1, min(_SWEEP_SECONDS, self.limits.retention_seconds))
             tasks.create_task(self._repeat(sweep_seconds, *self._sweeps))
             tasks.create_task(self._repeat(_REVEALS_SECONDS, TerminalReveals(self.core).audit))
+            tasks.create_task(self._repeat(RETRY_SECONDS, self.store.write_overdue))
             if self.runs_calls:
                 tasks.create_task(self.approvals.follower.run(self.invoke))
             if self.stores:

@@ -13,11 +13,14 @@ from ..gateway.core import Core
 from ..gateway.outcome import Done, Outcome, Pause
 from ..results.serialise import outcome_from_json, outcome_to_json
 from ..storage.lease import Lease
-from ..storage.store import Store
+from ..storage.store import Store, Transaction
 from ..storage.sweeping import sweep
 from ..tools.tool import sorted_json
 from .resume_tool import RESUME_TOOL
 from .service import ApprovalService
+
+# The outcome of a key whose first request has been reported as unknown.
+_UNKNOWN = "unknown"
 
 
 class IdempotencyKeys:
@@ -33,8 +36,11 @@ class IdempotencyKeys:
     async def _once(self, call: Call, next: Handler) -> Outcome:
         assert call.slot is not None
         key = await offload(work_on(call.arguments), _Key, self._store, call, self._oldest())
-        if outcome := await self._core.claims.once(key, partial(next, call), call.slot):
-            return outcome
+        while True:
+            if outcome := await self._core.claims.once(key, partial(next, call), call.slot):
+                return outcome
+            if not await key.abandon("outcome", _UNKNOWN):
+                break
         stored = await key.first_answer()
         if "approval_id" in stored:
             return await self._approvals.resume(call, stored["approval_id"])
@@ -76,25 +82,28 @@ class _Key(Lease[Outcome]):
         await self.end(text)
 
     async def first_answer(self) -> dict[str, Any]:
-        sql = "SELECT request, deadline, outcome FROM toolnexus_keys WHERE id = ? AND deadline > 0"
+        sql = "SELECT request, outcome FROM toolnexus_keys WHERE id = ? AND deadline > 0"
         reply = await self.store.execute(sql, self.row)
         # No row: the first attempt has just given the key back.
-        first_request, deadline, outcome = (
-            reply.rows[0] if reply.rows else (self._request, None, None)
-        )
+        first_request, outcome = reply.rows[0] if reply.rows else (self._request, None)
         if first_request != self._request:
             message = "This Idempotency-Key was used for another tool or other arguments."
             raise Refusal("idempotency-key-reused", message)
-        if outcome is not None:
-            return await outcome_from_json(outcome)
-        if deadline is None or deadline > time.time():
+        if outcome is None:
             message = "The first request with this Idempotency-Key is still running."
             raise Refusal("request-in-progress", message)
+        if outcome != _UNKNOWN:
+            return await outcome_from_json(outcome)
         raise Refusal(
             "outcome-unknown",
             "The server stopped while it ran the first request with this Idempotency-Key, so the "
             "outcome is unknown. It will not run again. Check whether the API carried it out.",
         )
+
+    def _free(self, transaction: Transaction) -> None:
+        sql = """UPDATE toolnexus_keys SET owner = '', deadline = 0
+            WHERE id = ? AND owner = ? AND outcome IS NULL"""
+        transaction.execute(sql, self.row, self.owner)
 
 
 def _digest(*facts: object) -> str:

@@ -1,18 +1,13 @@
 """The claim on resuming a paused script."""
 
-import asyncio
 import time
 from typing import Any
 
 from ..gateway.outcome import Outcome, Pause
 from ..results.serialise import outcome_from_json, outcome_to_json
-from ..storage.claims import RETRY_SECONDS
-from ..storage.lease import Lease
+from ..storage.lease import GRACE_SECONDS, Lease
 from ..storage.store import Store
 from .store import RunClaim
-
-# A lease also ends while the store is down. Its holder gets this long to store how the script ended.
-_GRACE_SECONDS = 2 * RETRY_SECONDS
 
 
 class ScriptClaim(Lease[Outcome]):
@@ -38,9 +33,8 @@ class ScriptClaim(Lease[Outcome]):
     async def take(self, lease_until: float) -> bool:
         if self._is_open and self._approval and not await self._approval.take(lease_until):
             return False
-        if not self._is_open and await self._has_lapsed():
-            await asyncio.sleep(_GRACE_SECONDS)
-            lease_until += _GRACE_SECONDS
+        if not self._is_open and await self.wait_if_lapsed():
+            lease_until += GRACE_SECONDS
         is_free = "held.outcome IS NULL AND held.deadline <= ?"
         is_taken = await self.take_if(lease_until, is_free, time.time())
         if is_taken and self._approval and not self._is_open:
@@ -68,8 +62,3 @@ class ScriptClaim(Lease[Outcome]):
         )
         text = reply.rows[0][0] if reply.rows else None
         return await outcome_from_json(text) if text else None
-
-    async def _has_lapsed(self) -> bool:
-        """Whether a worker still has the row, although its lease is over."""
-        sql = "SELECT 1 FROM toolnexus_script_runs WHERE id = ? AND owner <> '' AND deadline <= ?"
-        return bool((await self.store.execute(sql, self.row, time.time())).rows)

@@ -41,7 +41,7 @@ from .refusals import (
 )
 from .resuming import ResumableTool
 from .runs import ApprovedRuns
-from .store import ID, ApprovalStore
+from .store import ID, ApprovalStore, RunClaim
 from .summaries import Summary
 from .views import outcome_of
 from .watcher import Watcher
@@ -267,6 +267,9 @@ class ApprovalService:
 
     async def _proceed(self, approval: Approval, call: Call) -> Outcome:
         """Act on an approval for its caller, who has come back with `call`."""
+        if approval.status == "unknown" and not (approval.script or approval.result):
+            await RunClaim(self.records, approval, None).abandon("status", "unknown")
+            approval = await self._get(approval.id)
         if approval.status == "approved" and self._logins:
             try:
                 await self._logins.require(call, _tools_of(approval))

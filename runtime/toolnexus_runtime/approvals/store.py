@@ -224,6 +224,7 @@ class RunClaim(Lease[Outcome]):
     """The claim on the one run of an approval. Whoever moves it to `running` holds the lease."""
 
     holder_column = "status"
+    is_unfinished = "status = 'running'"
 
     def __init__(
         self, records: ApprovalStore, approval: Approval, decision: Decision | None
@@ -263,17 +264,23 @@ class RunClaim(Lease[Outcome]):
 
     async def release(self) -> None:
         def work(transaction: Transaction) -> None:
-            transaction.execute(_SET_STATE, *_state(self._before), "running")
+            # A release that is tried again must not end another worker's claim.
+            sql = f"{_SET_STATE} AND ran_at = ?"
+            transaction.execute(sql, *_state(self._before), "running", self.running.ran_at)
             forget_summary(transaction, self._before.id)
 
         await self.store.transact(work)
 
 
 def move_on(transaction: Transaction, after: Approval, was: str, **columns: object) -> bool:
-    """Write a record's status, deadline and summary, and `columns`, if its status is still `was`."""
+    """Write a record's status, deadline and summary, and `columns`, if its status is still `was`.
+
+    A run that has been reported as unknown can still store what became of it.
+    """
     changes = "".join(f", {name} = ?" for name in columns)
     reply = transaction.execute(
-        f"UPDATE toolnexus_approvals SET status = ?, deadline = ?{changes} WHERE id = ? AND status = ?",
+        f"""UPDATE toolnexus_approvals SET status = ?, deadline = ?{changes}
+        WHERE id = ? AND (status = ? OR status = 'unknown' AND result IS NULL)""",
         *(after.status, after.deadline, *columns.values(), after.id, was),
     )
     if reply.changed:

@@ -1,7 +1,7 @@
 """Run work that one worker has claimed in the store, to its end even if its request is cancelled.
 
 While it runs, its row's `deadline` is a lease that keeps being renewed. A row whose lease has ended
-therefore belongs to a process that died.
+therefore belongs to a process that died, or that has lost the store.
 """
 
 import asyncio
@@ -14,11 +14,9 @@ from typing import Any, TypeVar
 from ..capacity.memory import RESERVATION
 from ..errors import Refusal
 from .lease import Lease
-from .store import StoreUnavailable
+from .store import RETRY_SECONDS, StoreUnavailable
 
 T = TypeVar("T")
-
-RETRY_SECONDS = 1
 
 logger = logging.getLogger("toolnexus.store")
 

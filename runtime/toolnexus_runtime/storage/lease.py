@@ -1,13 +1,17 @@
 """The lease on a row, which lets one worker of many do a job."""
 
+import asyncio
 import os
 import time
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from .store import Store, Transaction
+from .store import RETRY_SECONDS, Store, Transaction
 
 T = TypeVar("T")
+
+# A lease also ends while the store is down. Its holder gets this long to store how its job ended.
+GRACE_SECONDS = 2 * RETRY_SECONDS
 
 
 class Lease(ABC, Generic[T]):
@@ -19,6 +23,8 @@ class Lease(ABC, Generic[T]):
 
     # The column that tells who holds the row.
     holder_column = "owner"
+    # The condition under which a row's job has not ended, whether or not its lease has.
+    is_unfinished = "outcome IS NULL AND deadline > 0"
 
     def __init__(self, store: Store, table: str, row: str, owner: str | None = None) -> None:
         self.store = store
@@ -60,6 +66,26 @@ class Lease(ABC, Generic[T]):
                 transaction, owner="", deadline=time.time(), outcome=outcome
             )
         )
+
+    async def wait_if_lapsed(self) -> bool:
+        """If the row's lease ended before its job, give its holder time, and return True."""
+        sql = f"SELECT 1 FROM {self._table} WHERE id = ? AND {self.is_unfinished} AND deadline <= ?"
+        if has_lapsed := bool((await self.store.execute(sql, self.row, time.time())).rows):
+            await asyncio.sleep(GRACE_SECONDS)
+        return has_lapsed
+
+    async def abandon(self, column: str, mark: str) -> bool:
+        """Like `wait_if_lapsed`, and then mark the row if nothing has changed.
+
+        A subclass does not release a marked row, since its caller is told that it never runs again.
+        """
+        if has_lapsed := await self.wait_if_lapsed():
+            await self.store.execute(
+                f"""UPDATE {self._table} SET {column} = ?
+                WHERE id = ? AND {self.is_unfinished} AND deadline <= ?""",
+                *(mark, self.row, time.time()),
+            )
+        return has_lapsed
 
     def set(self, transaction: Transaction, **columns: object) -> bool:
         """Change the row, if this lease still holds it."""

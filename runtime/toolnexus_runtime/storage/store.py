@@ -19,6 +19,8 @@ from .transaction import Transaction as Transaction  # noqa: PLC0414
 T = TypeVar("T")
 
 BUSY_SECONDS = 3
+# How often a write that must not be lost is tried again.
+RETRY_SECONDS = 1
 # How long a server waits for another one to finish migrating.
 MIGRATION_SECONDS = 600
 
@@ -105,13 +107,18 @@ class Store(ABC):
         return await self._await(self._writer, _Job(work, lock, undo, durable))
 
     def write_first(self, work: Work[object]) -> None:
-        """Queue `work` to run before the next write, whenever that is."""
+        """Queue `work` to run before the next write, or at the next `write_overdue`."""
         self._writer.overdue.append(_Job(work))
 
     async def write_eventually(self, work: Work[object]) -> None:
         """Run `work` now or, if the store is down, before anything else once it is back."""
         self.write_first(work)
         with suppress(StoreUnavailable):
+            await self.write_overdue()
+
+    async def write_overdue(self) -> None:
+        """Run the work that an outage has held up, if there is any."""
+        if self._writer.overdue:
             await self.transact(lambda transaction: None)
 
     async def read(self, work: Work[T]) -> T:

@@ -3,9 +3,11 @@
 import os
 import random
 import sys
+from itertools import islice
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from subprocess import run
+from tempfile import NamedTemporaryFile
 from unittest.mock import patch
 from xml.etree import ElementTree
 
@@ -46,7 +48,12 @@ def _tests(stage, *arguments):
     command = [sys.executable, "-m", "pytest", "--tb=short", f"--junitxml={report}", *arguments]
     env = os.environ | {"STRESS_SEED": seed}
     done = run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
-    counts = ElementTree.parse(report).find("testsuite").attrib
-    others = sum(int(counts[kind]) for kind in ("failures", "errors", "skipped"))
-    label = f"With STRESS_SEED={seed}: of {counts['tests']} tests, not passed"
-    return Figure(label, others or done.returncode, 0, f"\n{done.stdout[-6000:]}")
+    suite = ElementTree.parse(report).find("testsuite")
+    others = sum(int(suite.get(kind)) for kind in ("failures", "errors", "skipped"))
+    label = f"With STRESS_SEED={seed}: of {suite.get('tests')} tests, not passed"
+    if failure := others or done.returncode:
+        with NamedTemporaryFile("w", prefix="stress-", suffix=".log", delete=False) as log:
+            log.write(done.stdout)
+        causes = (line for line in done.stdout.splitlines() if line.startswith(("E  ", "FAILED")))
+        return Figure(label, failure, 0, "\n".join([f"See {log.name}", *islice(causes, 20)]))
+    return Figure(label, 0, 0)

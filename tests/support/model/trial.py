@@ -36,8 +36,10 @@ class Trial:
         self.answers = Counter()
 
     def run(self, steps, faults, answers):
-        """Go on beyond `steps` until each of `answers` was given, since races decide the course."""
-        """Each of `faults` is its name, and whether it strikes while the API holds a request."""
+        """Go on beyond `steps` until each of `answers` was given, since races decide the course.
+
+        Each of `faults` is its name, and whether it strikes while the API holds a request.
+        """
         due, step = list(faults), 0
         while step < steps or due or (step < 10 * steps and answers - self.answers.keys()):
             step += 1
@@ -51,6 +53,10 @@ class Trial:
                 fault = self._random.choice(CHEAP_FAULTS)
             write = self._random.choice(move.effect.sent or [None]) if at_api else None
             self.step(number, move, fault, write)
+        # Whatever was reported as unknown must not come back to life.
+        for number, job in list(self._jobs.items()):
+            if job.state == UNKNOWN and (job.key or job.approvals):
+                self.step(number, moves.ask(self._random, job, self._left[job.caller]))
 
     def step(self, number, move, fault=None, write=None):
         """Make one move on the job of this number, and give the job as it is then."""
@@ -116,6 +122,8 @@ class Trial:
             seen = self._deployment.make(move)
             if seen.kind == DECIDED not in endings and (first.kind != UNAVAILABLE or job.is_script):
                 seen = self._outcome_of_decision(move)
+            if seen.kind == UNKNOWN not in endings:
+                raise RuntimeError(f"{seen} is final, and none of {endings}")
             assert seen.kind in endings, f"{seen} is none of {endings}"
             assert seen.kind != "pending" or job.state == "new" or self._is_next(move, seen)
             return seen
