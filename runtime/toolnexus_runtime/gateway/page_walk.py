@@ -61,16 +61,16 @@ class PageWalk:
 
     async def joined(self) -> ToolResult:
         """All the items as one JSON array, or the failure of the first page."""
-        pieces: list[bytes] = []
+        pieces: list[str] = []
         count, size, before = 0, 0, self._latest
-        async for number, piece in self._pages(lambda items: (len(items), _written(items)[1:-1])):
-            size += len(piece)
+        async for number, piece, length in self._pages(_written):
+            size += length
             reason = self._lack_of_room(size)
             if reason and pieces:
                 self.stopped = reason
                 self._latest, self.pages = before, self.pages - 1
                 break
-            pieces += [piece] if number else []
+            pieces += [",", piece] if number else []
             count, before = count + number, self._latest
             if reason and self._latest.next is not None:
                 self.stopped = self.stopped or reason
@@ -85,7 +85,7 @@ class PageWalk:
         so_far = f"{count:,} items from {self.pages:,} page{'s' * (self.pages > 1)}"
         if self._repeats.dropped:
             so_far += f", after dropping {self._repeats.dropped:,} that an earlier page gave"
-        output = f"[{b','.join(pieces).decode()}]"
+        output = "".join(["[", *pieces[1:], "]"])
         return ToolResult(output, metadata=metadata, notes=[f"{so_far}. {ending}"])
 
     async def ending(self) -> tuple[str, dict[str, Any] | None]:
@@ -260,5 +260,7 @@ def _request_of(page: Page) -> str:
     return compact([sorted((page.next or {}).items()), page.link])
 
 
-def _written(items: list[Any]) -> bytes:
-    return slices.dumps(items, compact).encode()
+def _written(items: list[Any]) -> tuple[int, str, int]:
+    """How many they are, their JSON without its brackets, and the size of that in bytes."""
+    text = slices.dumps(items, compact)[1:-1]
+    return len(items), text, len(text.encode())

@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 
 from ..capacity import slices
+from ..schemas.pacing import pause
 from ..text import readable_json, well_formed
 from ..tools.select import outline, path_step
 
@@ -56,6 +57,7 @@ def cut(text: str, limit: int) -> tuple[str, str, str | None]:
 
 def _cut(text: str, limit: int, notes: _Notes) -> tuple[str, str]:
     losses = notes.losses
+    pause()
     try:
         value = well_formed(text).strip()
         if "\n" in value:
@@ -76,10 +78,12 @@ def _cut(text: str, limit: int, notes: _Notes) -> tuple[str, str]:
 def _batches(value: str) -> Iterable[str]:
     """A list or an object as one or several, each of which is quickly split into its members."""
     is_long = len(value) > 2 * _MOST_AT_ONCE and value.count(",") > _MOST_AT_ONCE
+    pause()
     return slices.runs(value) if is_long else [value]
 
 
 def _shrunk(value: str, room: int, path: str, notes: _Notes) -> str:
+    pause()
     shrink = {"[": _leading_items, "{": _fair_shares, '"': _leading_characters}.get(value[:1])
     return shrink(value, room, path, notes) if shrink and len(value) > room else value
 
@@ -105,6 +109,7 @@ def _leading_items(value: str, room: int, path: str, notes: _Notes) -> str:
     total = 0
     known, split = notes.last_list
     for batch in [split] if value is known else map(_items_of, _batches(value)):
+        pause()
         total += len(batch)
         # No more than these can fit.
         items += batch[: max(1, room) - len(items)]
@@ -169,6 +174,7 @@ def _fair_shares(value: str, room: int, path: str, notes: _Notes) -> str:
     room -= len("{")
     promised = 0
     for key, raw in members.items():
+        pause()
         label = len(readable_json(key)) + len(":,")
         member = raw if isinstance(raw, str) else str(raw, "utf-8")
         share = min(len(member), _SMALLEST_SHARE)

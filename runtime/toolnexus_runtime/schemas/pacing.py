@@ -7,7 +7,16 @@ import time
 # its many reads and writes. Without pauses those waits add up to a stall.
 _SECONDS_BETWEEN_PAUSES = 0.001
 
-_next_pause = 0.0
+# One call into C, or a collection, may hold it far longer. The calls that were held up then get
+# the time for all their reads and writes, or each of those could wait for another such step.
+_LONG_STEP_SECONDS, _CATCH_UP_SECONDS = 0.006, 0.003
+
+
+class _Thread(threading.local):
+    cpu_seconds = 0.0
+
+
+_next_pause, _last = 0.0, _Thread()
 
 
 def pause() -> None:
@@ -15,5 +24,7 @@ def pause() -> None:
     global _next_pause
     if time.perf_counter() >= _next_pause:
         if threading.current_thread() is not threading.main_thread():
-            time.sleep(1e-6)
+            before, _last.cpu_seconds = _last.cpu_seconds, time.thread_time()
+            was_long = _last.cpu_seconds - before > _LONG_STEP_SECONDS
+            time.sleep(_CATCH_UP_SECONDS if was_long else 1e-6)
         _next_pause = time.perf_counter() + _SECONDS_BETWEEN_PAUSES

@@ -116,10 +116,18 @@ _MORE_NAMES = _matcher(
 )
 _LOGINS = _matcher(r"""/\\?/[^ /"@]+@""")
 _ANY_TEXT = _matcher("")
+# A matcher holds the GIL, so it gets a long text in slices. No name or shape outgrows their overlap.
+_SLICE, _OVERLAP = 512 * 1024, 64 * 1024
 
 
 def may_hold_secret(text: str) -> bool:
     """A quick test that most replies fail, which spares them the search."""
+    if len(text) > _SLICE:
+        for start in range(0, len(text) - _OVERLAP, _SLICE - _OVERLAP):
+            pause()
+            if may_hold_secret(text[start : start + _SLICE]):
+                return True
+        return False
     return (
         (_NAMES.isinstance_python(text) and _NAMES.isinstance_python(_without_harmless(text)))
         or _VALUES.isinstance_python(text)

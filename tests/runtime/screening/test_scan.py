@@ -193,6 +193,16 @@ def test_the_quick_test_passes_over_nothing_that_the_search_would_hide(name, mon
     assert [text for text in hidden if not may_hold_secret(text)] == []
 
 
+@pytest.mark.parametrize("secret", ['"password": "oak"', "eyJ<A9>.eyJ<A9000>.<A9>"])
+def test_the_quick_test_finds_a_secret_wherever_a_long_text_is_sliced(secret):
+    secret = expanded(f"/ {secret}")[1]
+    edges = range(0, 1024 * 1024, 32 * 1024)
+    for before in (edge - back for edge in edges[1:] for back in (5, len(secret) - 1)):
+        assert may_hold_secret(" " * before + secret), before
+        assert may_hold_secret(" " * before + secret + " " * 600_000), before
+    assert not may_hold_secret(" " * 2_000_000)
+
+
 def test_a_reply_keeps_its_digits_and_without_a_secret_its_bytes():
     text = '{ "key": 1.10, "n": 123456789012345678901234567890 }'
     assert screened(text) == text
