@@ -87,7 +87,7 @@ class Context:
 
     def _hint_from_around(self, key: Any, path: Path, name: str, outer: str) -> Hint:
         """For the `value` of a password, and for whatever is in a map of secrets."""
-        if key in VALUE_KEYS or not name or names_only_a_form(name):
+        if key in VALUE_KEYS or not name or name in _WRAPPERS or names_only_a_form(name):
             is_near = _is_near_top(path) or path[-3].lower() == f"{self._subject}s"
             hint = hint_of(outer) or (hint_of(self._subject) if is_near else Hint.NONE)
             if hint and (hint <= Hint.SOME_KEY or key not in VALUE_KEYS):
@@ -96,12 +96,16 @@ class Context:
         if not name.endswith(("id", "Id", "ID", "name", "Name")):
             is_map = outer.lower().endswith(("secrets", "passwords", "tokens")) and hint_of(outer)
             return Hint.MAYBE if is_map and self._is_in_a_map() else Hint.NONE
-        # Where a secret has an accessor, that identifies it, and its "id" is the secret itself.
-        has_accessor = hint_of(name[:-2]) is Hint.SURE and any(
-            "accessor" in sibling.lower()
-            for sibling in islice(self._nearest_object(), MOST_NEIGHBOURS)
+        # The "id" of a secret is the secret itself where an accessor identifies it, where it signs
+        # in with the id of a role, and on a route of its own name.
+        is_secret_itself = hint_of(name[:-2]) is Hint.SURE and (
+            name == self._subject
+            or any(
+                "accessor" in sibling.lower() or (name, sibling) == ("secret_id", "role_id")
+                for sibling in islice(self._nearest_object(), MOST_NEIGHBOURS)
+            )
         )
-        return Hint.MAYBE if has_accessor else Hint.NONE
+        return Hint.MAYBE if is_secret_itself else Hint.NONE
 
     def _is_in_a_credential(self, path: Path) -> bool:
         """Whether its route, the object that it is in or a field beside it is a credential."""

@@ -13,6 +13,7 @@ from ..text import compact
 from ..tools.fields import NO_FIELDS, Path
 from ..tools.redaction import is_distinct
 from ..tools.tool import Tool
+from .commands import passwords_among
 from .context import MOST_NEIGHBOURS, Context
 from .places import BLANK, VALUE_KEYS, Place, Surroundings, pair_name, texts_around
 from .texts import Span, may_hold_secret, spans_in
@@ -142,10 +143,15 @@ class Scan:
             and isinstance(self._context.parents[-1], list)
         )
         self._context.parents.append(items)
+        passwords = passwords_among(items) if state == _JUDGED else {}
         for index, item in enumerate(items):
             before = items[index - 1] if index else None
             is_named = isinstance(before, str) and (is_pair or bool(_FLAG.fullmatch(before)))
-            self._visit(items, index, item, path, str(before) if is_named else name, state)
+            own = str(before) if is_named else name
+            if index in passwords:
+                self._string(items, index, item, path, own, state, passwords[index])
+            else:
+                self._visit(items, index, item, path, own, state)
         self._context.parents.pop()
 
     def _object(self, node: dict[str, Any], path: Path, state: int) -> None:
@@ -163,7 +169,16 @@ class Scan:
             self._visit(node, key, value, here, name, own)
         self._context.parents.pop()
 
-    def _string(self, parent: Any, key: Any, text: str, path: Path, name: str, state: int) -> None:
+    def _string(
+        self,
+        parent: Any,
+        key: Any,
+        text: str,
+        path: Path,
+        name: str,
+        state: int,
+        passwords: Iterable[Span] = (),
+    ) -> None:
         if not text:
             return
         if state == _REDACTED:
@@ -176,6 +191,7 @@ class Scan:
             return self._note(parent, key, path, ["", ""], [text])
         known = self._credentials if state == _SHOWN else self._known
         spans = [span for one in known if one in text for span in _occurrences(one, text)]
+        spans += passwords
         if state != _SHOWN and len(text) >= _SHORTEST_TEXT:
             if may_hold_secret(text):
                 spans += [*spans_in(text), *self._spans_in_json(text)]

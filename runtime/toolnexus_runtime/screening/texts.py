@@ -61,7 +61,7 @@ _LOGIN = re.compile(r"""://([^\s/:@"'?#]{0,200})(?::([^\s/"'?#]{1,400}))?@(?=[\w
 _GO_LOGIN = re.compile(r"\b\w{1,64}:([^\s/]{1,200})@tcp\(")
 _SCHEME = re.compile(r"\b(?:[Bb]earer|Basic) ([\w.~+/-]{8,}=*)")
 _LABEL = re.compile(
-    r"""(?<![\w.-])(?P<name>[\w.-]{2,80}+)(?:\\?["'])?[ \t]{0,8}(?P<sign>=>|[:=>]| )[ \t]{0,8}"""
+    r"""(?<![\w.-])(?P<name>[\w.-]{2,80}+)(?:\\?["'])?[ \t]{0,8}(?P<sign>=>|[:=>,]| )[ \t]{0,8}"""
 )
 _VALUE = re.compile(r"""\\"([^"\\\n]*)|"((?:[^"\\\n]|\\.)*)|'([^'\n]*)|([^\s"'<>;,\\]+)""")
 _IN_QUERY = re.compile(r"""()()()([^\s"'<>&#\\]+)""")
@@ -98,7 +98,7 @@ _ENDING = rf"(?i-u:(?:word|wd|phrase|code|orization|list|[_. -]?(?:seed|unlock))
 _AFTER_NAME = r"""(?:\\*"[ \t\r\n]*(?::[ \t\r\n]*(?:["\[{\\]|true)|[,}\]])|'|[ \t]*(?:[:=>]|\\u00(?:27|3[aAdDeE])))"""
 _NAMES = _matcher(
     f"(?:{_STEMS}){_ENDING}{_AFTER_NAME}",
-    r"""(?:ensitive|ENSITIVE|asked|ecure(?:d|[sS]tring)?|ECURESTRING|kty)\\*"|ccessor|CONCEALED|oncealed\\*"|earer |Basic """,
+    r"""(?:ensitive|ENSITIVE|asked|ecure(?:d|[sS]tring)?|ECURESTRING|kty)\\*"|ccessor|ecret_id\\*"|CONCEALED|oncealed\\*"|earer |Basic """,
     r"\\u00(?:[4-7]|22)",
 )
 # Common fields that match a stem, and say nothing by themselves.
@@ -170,13 +170,15 @@ def spans_in(text: str) -> Iterator[Span]:
 
 
 def _labelled(text: str) -> Iterator[Span]:
-    """The values of `name=value`, `name: value`, `-name value` and `<name>value`."""
+    """The values of `name=value`, `name: value`, `-name value`, `<name>value` and `define()`."""
     for label in _LABEL.finditer(text):
         pause()
         name, sign, start = label["name"], label["sign"], label.start()
         before = text[start - 1] if start else ""
         is_flag = name.startswith("--") or (name.startswith("-") and before == " ")
         if (sign == " " and not is_flag) or (sign == ">" and before != "<"):
+            continue
+        if sign == "," and not text[max(0, start - 10) : start - 1].rstrip().endswith("define("):
             continue
         hint, in_query = hint_of(name), before in ("?", "&") and sign == "="
         if in_query and _SIGNATURE.fullmatch(name):

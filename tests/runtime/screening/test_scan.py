@@ -1,4 +1,4 @@
-"""Model-labelled replies. `«…»` marks a secret, and everything else must stay. All are made up."""
+"""The replies are model-labelled. `«…»` marks a secret, and all else must stay. All are made up."""
 
 import json
 import random
@@ -21,110 +21,8 @@ HANDLE = "tnx_secret_" + "0" * 24
 ALPHABETS = {"A": string.ascii_letters + string.digits, "H": "0123456789abcdef"}
 ALPHABETS["U"] = string.ascii_uppercase + "234567"
 
-# `<A32>` becomes 32 seeded characters when the test runs, so that this file holds nothing like a key.
-REPLIES = r"""
-/users {"Password":"«hunter2»","password_changed_at":"2024-01-02T03:04:05Z","has_password":"yes"}
-/users {"newPassword":"«correct horse battery»","password_hint":"my first pet","passwordPolicy":"strict"}
-/users {"password_hash":"$2b$12$<A53>","hashed_password":"<H64>","salt":"<H16>"}
-/db {"DB_PASS":"«s3cret!»","db-pwd":"«oak»","bypass":"always","pass_rate":"0.93","compass":"north"}
-/oauth {"access_token":"«<A40>»","refreshToken":"«<A40>»","token_type":"bearer","scope":"read"}
-/oauth {"client_id":"<A32>","client_secret":"«<A32>»","token_endpoint":"https://a.example/token"}
-/runners {"token":"«<A29>»","expires_at":"2030-01-01T00:00:00Z"}
-/items {"nextPageToken":"<A48>","next_token":"<A48>","ContinuationToken":"<A60>","syncToken":"<A30>"}
-/items {"pagination":{"token":"<A32>"},"cursor":"<A32>","metadata":{"continue":"eyJ<A60>"}}
-/items {"next":"https://a.example/items?page_token=<A32>&limit=5"}
-/usage {"total_tokens":12,"max_tokens":"4096","token":"the","tokenizer":"cl100k_base"}
-/coins {"token":"0x<H40>","base_token":"USDC"}
-/charges {"token":"tok_<A24>","idempotency_key":"<H32>","publishable_key":"pk_test_<A24>"}
-/instances {"ClientToken":"<H8>-<H4>-<H4>-<H4>-<H12>","KeyName":"laptop"}
-/keys {"results":[{"name":"Admin","key":"«<H64>»","uid":"<H8>-<H4>-<H4>-<H4>-<H12>"}]}
-/user/keys [{"id":2,"key":"ssh-ed25519 AAAA<A64>","fingerprint":"SHA256:<A43>"}]
-/objects {"Contents":[{"Key":"<H32>.png","ETag":"<H32>"}],"partitionKey":"<H32>"}
-/issues {"key":"PROJ-12","project_key":"OPS","cache_key":"<H40>","sha":"<H40>"}
-/iam {"AccessKeyId":"AKIA<U16>","SecretAccessKey":"«<A40>»","SessionToken":"«<A120>»"}
-/storage/listKeys {"keys":[{"keyName":"key1","value":"«<A86>==»","permissions":"FULL"}]}
-/bus {"primaryKey":"«<A43>=»","table":{"primaryKey":"id"}}
-/apps {"apikey":"«<H32>»","X-API-Key":"«<A24>»","api_key_id":"<A20>","api_key_prefix":"<A8>"}
-/apps {"signingSecret":"«<H32>»","secret_key_base":"«<H64>»","secret_id":"<H32>","secretName":"db"}
-/pods {"imagePullSecrets":[{"name":"regcred"}],"existingSecret":"my-tls","secretKeyRef":{"name":"db","key":"password"}}
-/pods {"env":[{"name":"API_TOKEN","value":"«abc123»"},{"name":"LOG_LEVEL","value":"debug"}]}
-/pods {"args":["--password","«oak-1»","--token=«<A20>»","--token-file=/run/token"]}
-/containers {"Cmd":["redis-server","--requirepass","«oak-1»"],"Run":"app --db-password «oak-2» --token-ttl 5"}
-/containers {"Env":["PATH=/usr/bin","POSTGRES_PASSWORD=«oak»","PWD=/home/app","STRIPE_KEY=«<A30>»"]}
-/tags [{"Key":"db_password","Value":"«oak»"},{"Key":"team","Value":"blue"}]
-/vars [{"key":"DEPLOY","value":"«oak»","masked":true},{"key":"REGION","value":"eu","masked":false}]
-/params {"Name":"/app/db","Type":"SecureString","Value":"«oak»","Version":3}
-/har {"headers":[["Authorization","«Bearer <A30>»"],["Accept","*/*"]]}
-/hooks {"headers":{"Authorization":"«Basic <A20>»","Cookie":"«sid=<A20>»"},"auth":"oauth2"}
-/things {"kind":"Secret","metadata":{"name":"db"},"data":{"user":"«YWRh»"},"type":"Opaque"}
-/things {"kind":"ConfigMap","data":{"user":"ada"}}
-/things {"applied":"{\"kind\":\"Secret\",\"stringData\":{\"user\":\"«ada»\"}}"}
-/vault/secrets/{name} {"value":"«oak»","id":"https://v.example/secrets/a/<H32>"}
-/secretsmanager {"ARN":"arn:aws:secretsmanager:eu-west-1:1:secret:db-<A6>","SecretString":"«oak-9»"}
-/db {"uri":"mongodb+srv://ada:«p%40ss»@c.example/db","repo":"ssh://git@a.example/r.git"}
-/db {"dsn":"Server=a.example;User Id=sa;Password=«oak 1»;Encrypt=true"}
-/db {"conn":"AccountName=a;AccountKey=«<A86>==»;EndpointSuffix=a.example"}
-/db {"jdbc":"jdbc:mysql://a.example/db?user=ada&password=«oak»&ssl=true","cache":"redis://:«oak»@a.example"}
-/db {"go":"ada:«oak»@tcp(a.example:3306)/db"}
-/repos {"clone":"https://«<H40>»@a.example/r.git","email":"ada@a.example"}
-/files {"url":"https://a.example/f?sv=2022&sig=«<A43>%3D»&sp=r"}
-/alerts {"to":"https://hooks.slack.com/services/T0/B0/«<A24>»"}
-/notes {"a":"use «ghp_<A36>» here","b":"«xoxb-1<H11>-<A24>»","c":"«sk_test_<A24>»","d":"«glpat-<A20>»"}
-/notes {"a":"«sk-proj-<A48>»","b":"«AIza<A35>»","c":"«eyJ<A20>.eyJ<A40>.<A43>»","d":"task-<A32>"}
-/certs {"pem":"«-----BEGIN EC <PRIVATE> KEY-----\n<A64>\n-----END EC <PRIVATE> KEY-----»"}
-/certs {"public_key":"<A44>","certificate":"-----BEGIN CERTIFICATE-----\n<A64>","key_id":"<H16>"}
-/mfa {"recovery_codes":["«<H10>»","«<H10>»"],"uri":"otpauth://totp/a?secret=«<U32>»&issuer=a"}
-/config {"password":"","secret":"********","token":"${TOKEN}","api_key":"[REDACTED]"}
-/errors {"password":["This field is required."],"detail":"Invalid token: please sign in again"}
-/docs {"body":"Reset your password: click the link. The key: value pairs are sorted."}
-/file db:\n  password: «oak-1»\n  host: a.example
-/file <user><password>«oak»</password><name>ada</name></user>
-/file export GITHUB_TOKEN="«oak»"\nexport EDITOR=vi
-/logs curl -H 'Authorization: Bearer «<A32>»' https://a.example
-/logs curl -sS -u ada:«oak» https://a.example && curl "https://a.example/?a&b" --user 'ada:«oak 1»'
-/jobs {"run":"curl -X POST \\\n  -su \"ada:«oak»\" https://a.example"}
-/logs curl -u ada:$API_PASSWORD https://a.example && docker run -u 1000:1000 -p 80:80 app
-/logs curl -u ada https://a.example | sort -u a:b
-/logs mysqldump -u root -p«oak» --port 3306 shop; mysql -u root -p shop
-/logs sshpass -p '«oak 1»' ssh -p 22 a.example
-/logs docker login -u ada -p «oak» a.example && docker run -p 80:80 mysql -p
-/jobs {"run":"docker login a.example -u \"ada\" -p \"«oak»\""}
-/logs mysql -h mysql -p«oak»
-/logs redis-cli -h a.example -a «oak» ping
-/logs keytool -list -keystore app.jks -storepass «oak» -alias app
-/pods {"args":["-api-key","«oak-1»","-token-file","/run/token"]}
-/file machine a.example login ada password «oak»
-/files {"content":"machine a.example\n\tlogin ada\n\tpassword «oak»\n"}
-/file port 6379\nrequirepass «oak»\nmasterauth "«oak 1»"\n# requirepass is not set
-/docs {"body":"Your login and password are needed. A machine account password lasts a month."}
-/tokens «<A40>»
-/devices {"pin":"«4821»","gpio_pin":"17","snmp_community":"«n0t-public»","community":"python"}
-/ldap {"bindCredential":["«Sup3r$ecret»"],"credential":"ldap-prod"}
-/items {"link":"https://a.example/u?$skiptoken=<A60>","resumptionToken":"<A30>"}
-/secret/data/{path} {"data":{"data":{"foo":"«bar-1»"},"metadata":{"version":"3"}}}
-/secrets/{s}/versions/{v}:access {"name":"projects/1/secrets/db","payload":{"data":"«<A24>»"}}
-/secrets {"secrets":{"STRIPE":{"raw":"«<A32>»","computed":"«<A32>»","note":"for billing"}}}
-/secrets {"data":[{"id":"<A24>","name":"db"}]}
-/api_keys {"data":{"id":"<H32>","attributes":{"key":"«<H32>»","name":"ci"}}}
-/api_key {"id":"<A20>","api_key":"«<A22>»","encoded":"«<A58>==»"}
-/tokens/provision {"id":9,"key":"«<H40>»"}
-/tokens {"sha1":"«<H32>0123abcd»","token_last_eight":"0123abcd","hash":"<H40>"}
-/acl {"AccessorID":"<H32>","SecretID":"«<H32>»"}
-/init {"keys":["«<H66>»","«<H66>»"],"root_token":"«<A28>»"}
-/swarm {"ID":"<A25>","JoinTokens":{"Worker":"«<A50>»","Manager":"«<A50>»"}}
-/apps {"mobileKey":"«<A36>»","employeeKey":"<H8>-<H4>-<H4>-<H4>-<H12>","S3Key":"<H32>"}
-/events {"routing_key":"«<H32>»","binding":{"routing_key":"orders.created.v2"}}
-/jwk {"kty":"EC","kid":"<A43>","x":"<A43>","d":"«<A43>»"}
-/jwk {"kty":"oct","k":"«<A43>»","sensitive":true,"value":"«oak»"}
-/kms {"CiphertextBlob":"<A90>","Plaintext":"«<A43>=»"}
-/mail {"plaintext":"See you at 10:30 in room B2."}
-/clusters {"kubeconfig":"«<A300>»"}
-/items {"fields":[{"id":"<A26>","type":"CONCEALED","value":"«oak»"}]}
-/wallets {"seed_phrase":"«able acid aunt also area army»","wpaKey":"«summer24!»"}
-/pods {"annotations":{"checksum/secret":"<H64>"}}
-/escaped {"pass\u0077ord":"«oak»"}
-/stream {"a":1}\n{"password":"«oak»"}
-"""
+# `<A32>` becomes 32 seeded characters when the test runs, so that no file holds nothing like a key.
+REPLIES = Path(__file__).with_name("replies.txt").read_text("utf-8").splitlines()
 
 
 def expanded(line):
@@ -143,11 +41,20 @@ def screened(text, route="/things", **fields):
     return Scan(tool, Place("", route, (), "", (), ()), lambda *_: HANDLE, (), ()).body(text)
 
 
-@pytest.mark.parametrize("line", REPLIES.strip().split("\n"), ids=lambda line: line[:40])
+@pytest.mark.parametrize("line", REPLIES, ids=lambda line: line[:40])
 def test_secrets_are_hidden_and_look_alikes_stay(line):
     route, text = expanded(line)
     expected = re.sub("«[^»]*»", HANDLE, text).replace("\\u0077", "w")
     assert screened(re.sub("[«»]", "", text), route) == expected
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_the_quick_test_sees_each_reply_in_any_layout_and_inside_a_string(indent):
+    for route, text in map(expanded, REPLIES):
+        if "«" in text and text.startswith(("{", "[")) and route not in ("/file", "/stream"):
+            layout = json.dumps(json.loads(re.sub("[«»]", "", text)), indent=indent)
+            if may_hold_secret(re.sub("[«»]", "", text)):
+                assert may_hold_secret(layout) and may_hold_secret(json.dumps([layout])), text
 
 
 def test_most_secrets_and_few_look_alikes_are_hidden_in_replies_that_shaped_no_rule():
