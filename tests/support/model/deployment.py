@@ -76,6 +76,11 @@ class Deployment(ExitStack):
     def get(self, path):
         return self._servers[0].caller(_token(REVIEWER)).get(path).json
 
+    def await_overdue_writes(self):
+        """A server that is ready has made the writes that an outage held up, such as a refund."""
+        for server in self._servers:
+            eventually(lambda server=server: server.caller().get("/readyz").status == 200)
+
     def make(self, move):
         return _seen_on(self._send(self._random.choice(self._servers), move))
 

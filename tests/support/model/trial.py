@@ -152,6 +152,7 @@ class Trial:
         """Take over what the servers say of the budget and of approvals, if it is within bounds."""
         job, sent = move.job, move.effect.sent
         self._perhaps_sent.update(sent)
+        self._deployment.await_overdue_writes()
         before, left = self._left[job.caller], self._left_of(job.caller)
         received = set(sent).intersection(self._deployment.api.writes)
         assert spent_by(received) <= before - left <= sum(write.price for write in sent)
