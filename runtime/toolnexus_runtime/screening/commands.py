@@ -40,8 +40,8 @@ _PATTERNS = (
     f"sshpass -p ?{_WORD}",
     rf"machine\s+\S{{1,253}}\s+login\s+\S{{1,200}}\s+password\s+{_WORD}",
     *(rf"{name}(?<![^\n]{name})[ \t]+{_WORD}" for name in _SETTINGS),
-    *(rf"{word} '([^'\n]+)'" for word in ("PASSWORD", "assword")),
-    r"IDENTIFIED (?:WITH \w{1,40} )?BY (?!PASSWORD|RANDOM|VALUES)" + _WORD,
+    *(rf"{word} '(?![\s),;])([^'\n]+)'" for word in ("PASSWORD", "assword")),
+    r"IDENTIFIED (?:WITH \w{1,40} )?BY (?![A-Z]+\b)" + _WORD,
     rf"{_POSTGRES_PORTS}(?<!arn:\*:)[\w*.-]{{1,63}}:[\w*.@-]{{1,63}}:((?:[^\s:\\]|\\.)+)(?!\S)",
 )
 
