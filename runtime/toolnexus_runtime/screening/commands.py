@@ -16,8 +16,6 @@ _USER_AND_PASSWORD = (
 # The ports that tell a line of `.pgpass` from other fields with colons between them.
 _POSTGRES_PORTS = r":(?:543[0-9]|6432|6543|25060|\*):"
 _LOGIN_PROGRAMS = ("docker", "podman", "az", "oc", "registry")
-# In `docker run --name mongo -p 27017:27017`, the flag is Docker's.
-_PUBLISHED_PORT = re.compile(r"(?:[\d.]+:)?\d+:\d+")
 _SHELL_SYNTAX = re.compile(r"""[\s"'|;&]""")
 _SETTINGS = ("requirepass", "masterauth", "rootpw", "bindpw")
 
@@ -33,7 +31,8 @@ _PATTERNS = (
     _flag("curl ", r"(?:-[a-zA-Z]{0,6}[uU]|--(?:proxy-)?user)[ =]?") + _USER_AND_PASSWORD,
     _flag("m(?:ysql[a-z]{0,8}|ariadb) (?=-)", "-p") + _WORD,
     *(_flag(f"{program} login ", "-p ") + _WORD for program in _LOGIN_PROGRAMS),
-    _flag("mongo[a-z]{0,7} (?=-|mongodb)", "-p ") + _WORD,
+    # In `docker run --name mongo -p 27017:27017`, the flag is Docker's.
+    _flag("mongo[a-z]{0,7} (?=-|mongodb)", r"-p (?!(?:[\d.]+:)?\d+:\d+(?!\S))") + _WORD,
     _flag("ldap(?:search|add|modify|delete) ", "-w ") + _WORD,
     _flag("sqlcmd ", "-P ") + _WORD,
     _flag("redis-cli ", "-a ") + _WORD,
@@ -60,9 +59,8 @@ def passwords_in(text: str) -> Iterator[tuple[int, int]]:
     for pattern in _PATTERNS:
         for found in re.finditer(pattern, text):
             pause()
-            value = found[group := found.lastindex or 0]
-            if group and not (is_placeholder(value) or _PUBLISHED_PORT.fullmatch(value)):
-                yield found.span(group)
+            if found.lastindex and not is_placeholder(found[found.lastindex]):
+                yield found.span(found.lastindex)
 
 
 def passwords_among(words: list[Any]) -> dict[int, list[tuple[int, int]]]:
