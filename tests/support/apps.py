@@ -46,6 +46,7 @@ def running(app, prefix=""):
     server = _Server(config)
     with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
         site = Site(listener.getsockname()[1], prefix)
+        site.app = app
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:

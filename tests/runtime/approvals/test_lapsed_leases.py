@@ -6,16 +6,14 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.apps import CALLERS, running
+from tests.support.apps import CALLERS
 from tests.support.serving import AGENT, eventually
 from tests.support.shop import park_over_mcp, status_of
-from tests.support.shop_tools import registry
 from toolnexus_runtime.approvals.idempotency import _Key
 from toolnexus_runtime.approvals.script_claim import ScriptClaim
 from toolnexus_runtime.approvals.store import RunClaim
 from toolnexus_runtime.gateway.call import MCP, Call
 from toolnexus_runtime.gateway.outcome import Done
-from toolnexus_runtime.server import bearer_auth, create_app
 from toolnexus_runtime.storage import lease, open_store
 from toolnexus_runtime.tools.result import ToolResult
 
@@ -25,26 +23,19 @@ ENDING = Done("tool", "run_1", "call_1", ToolResult("ended"))
 UNKNOWN = 409, "outcome-unknown"
 
 
-@pytest.fixture
-def site(shop, database, monkeypatch):
-    for name, value in shop.env.items():
-        monkeypatch.setenv(name, value)
-    app = create_app(registry, authenticate=bearer_auth(CALLERS), approvals=database.location)
-    with running(app) as site:
-        site.service = app.service
-        yield site
-
-
 @pytest.fixture(params=["key", "approval"])
 async def lapsed(request, site, shop):
     """The holder's claim, the request that comes back for it, and what the API has received."""
     order = shop.order()
     if request.param == "key":
         call = Call("update_order", order, CALLERS[AGENT], MCP, idempotency_key="k")
-        claim = _Key(site.service.store, call, oldest=0)
+        claim = _Key(site.app.service.store, call, oldest=0)
         repeat = "/tools/update_order/invoke", {"arguments": order}, {"Idempotency-Key": "k"}
     else:
-        approval_id, records = park_over_mcp(site.agent, order)[0], site.service.approvals.records
+        approval_id, records = (
+            park_over_mcp(site.agent, order)[0],
+            site.app.service.approvals.records,
+        )
         site.reviewer.decide(approval_id)
         approval = await records.get(approval_id)
         claim = RunClaim(records, approval, approval.decision)
@@ -75,7 +66,7 @@ async def test_a_call_that_was_reported_as_unknown_never_runs_again(lapsed, monk
 
 async def test_a_release_that_is_tried_again_leaves_the_next_claim_alone(site, shop):
     approval_id = park_over_mcp(site.agent, shop.order())[0]
-    records = site.service.approvals.records
+    records = site.app.service.approvals.records
     approval = await records.get(approval_id)
     first = RunClaim(records, approval, None)
     assert await first.take(time.time() + 30)
@@ -89,7 +80,7 @@ def test_a_write_that_an_outage_held_up_needs_no_other_write(site):
     written = []
     # The first may go with the sweep that a server begins with.
     for count in (1, 2, 3):
-        site.service.store.write_first(written.append)
+        site.app.service.store.write_first(written.append)
         eventually(lambda count=count: len(written) == count)
 
 
