@@ -139,7 +139,7 @@ def _fitting(items: list[msgspec.Raw], room: int, guess: int, is_ascii: bool) ->
         count += 1
     if count <= guess:
         return count, f"{text[: length - 1]}]" if count else "[]"
-    return count, _encode(items[:count]).decode()
+    return count, f"{text[:-1]}{',' * bool(guess)}{_encode(items[guess:count]).decode()[1:]}"
 
 
 def _members(value: str) -> dict[str, msgspec.Raw]:

@@ -23,6 +23,8 @@ from .at_rest import opened_bytes
 
 # The model is waiting, and the cut result is worth more to it than the id.
 _PATIENCE_SECONDS = 2
+# A commit costs about as much as a call, so a batch stays open while results come this often.
+_GATHER_SECONDS = 0.002
 # Packing or unpacking is this much quicker than parsing.
 _BYTES_PER_WORK = 8
 # An old SQLite takes only 999 values in a statement.
@@ -129,6 +131,8 @@ class StoredResults:
                     if was_stored and not self._is_durable:
                         # The store is only busy, so this batch gets as long as that one had.
                         limit.reschedule(asyncio.get_running_loop().time() + _PATIENCE_SECONDS)
+                if not self._is_durable:
+                    await _while_growing(batch)
                 self._batch = {}
                 insert = partial(self._insert, batch)
                 await self._store.transact(insert, lock="results", durable=self._is_durable)
@@ -163,3 +167,10 @@ class StoredResults:
                     AND upto - size < ?""",
                     *(caller, caller, start, start),
                 )
+
+
+async def _while_growing(batch: Collection[str]) -> None:
+    seen = 0
+    while seen < len(batch) < _ROWS_AT_ONCE:
+        seen = len(batch)
+        await asyncio.sleep(_GATHER_SECONDS)

@@ -38,3 +38,11 @@ def test_a_wrapped_list_is_cut_whatever_brackets_stand_beside_it(before, after, 
     assert 2000 - len('"é000",') < len(kept) <= 2000
     assert shown == rows[: len(shown)]
     assert losses == f"the first {len(shown)} of 900 items of `{path}`"
+
+
+@pytest.mark.parametrize("widths", [range(1, 60), range(60, 1, -1), [1, 1, 1, 900]])
+def test_as_many_items_are_kept_as_fit_however_uneven_they_are(widths):
+    items = ["x" * width for width in widths]
+    lists = [json.dumps(items[:count], separators=(",", ":")) for count in range(1, len(items))]
+    for limit in range(len(lists[0]), len(lists[-1]) + 1):
+        assert cut(json.dumps(items), limit)[0] == [one for one in lists if len(one) <= limit][-1]

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -100,3 +101,11 @@ def test_a_tool_of_the_same_name_keeps_it(serve_app, shop):
     assert texts(site.agent.call("read_result")) == ["own"]
     note = texts(site.agent.call("get_order", shop.order(Reply(body=BODY))))[1]
     assert "Call catalog_read_result with" in note
+
+
+def test_each_of_many_results_that_come_at_once_can_be_read(serve, shop):
+    site, bodies = serve(), [f"{number} {'x' * 2000} {number}" for number in range(80)]
+    with ThreadPoolExecutor(16) as pool:
+        ids = list(pool.map(lambda body: stored(site, shop, body), bodies))
+    for result_id, body in zip(ids, bodies, strict=True):
+        assert texts(read(site.agent, result_id, offset=1500))[0] == body[1500:]
