@@ -103,6 +103,7 @@ _NAMES = _matcher(
 )
 # Common fields that match a stem, and say nothing by themselves.
 _HARMLESS = ('"key":"', '"key": "', 'PageToken"', 'page_token"')
+_REMOVALS = [(field, count) for count in (1, -1) for field in _HARMLESS]
 _VALUES = _matcher(
     *_SHAPES,
     r"PRIVATE KEY|LS0tLS1CRUdJTiB|@tcp\(|hooks\.slack|discord[a-z]*\.com|telegram\.org",
@@ -129,7 +130,7 @@ def may_hold_secret(text: str) -> bool:
                 return True
         return False
     return (
-        (_NAMES.isinstance_python(text) and _NAMES.isinstance_python(_without_harmless(text)))
+        _has_name(text)
         or _VALUES.isinstance_python(text)
         or _MORE_NAMES.isinstance_python(text)
         or ("@" in text and _LOGINS.isinstance_python(text))
@@ -142,12 +143,16 @@ def _defeats_matchers(text: str) -> bool:
     return not (text.isascii() or _ANY_TEXT.isinstance_python(text))
 
 
-def _without_harmless(text: str) -> str:
-    for field in _HARMLESS:
-        # Most replies have a field once or not at all, and then need no slow pass by Python.
-        if holds(text, field) and holds(text := text.replace(field, '"', 1), field):
-            text = text.replace(field, '"')
-    return text
+def _has_name(text: str) -> bool:
+    """Whether `_NAMES` matches anything but the harmless fields."""
+    found = _NAMES.isinstance_python(text)
+    # Most replies have a field once or not at all, and then need no slow pass by Python.
+    for field, count in _REMOVALS:
+        if not found:
+            break
+        if holds(text, field):
+            found = _NAMES.isinstance_python(text := text.replace(field, '"', count))
+    return found
 
 
 def spans_in(text: str) -> Iterator[Span]:

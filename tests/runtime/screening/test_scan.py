@@ -143,3 +143,13 @@ def test_json_that_breaks_off_gives_no_declared_secret_away():
     assert screened(line[:-2], secrets=["data"]) == HANDLE
     stream = screened(f"{line}\n{line[:-2]}", secrets=["data"])
     assert stream == f"{line.replace('oak', HANDLE)}\n{HANDLE}"
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+def test_harmless_fields_pass_the_quick_test_and_cover_no_secret(count, separators):
+    rows = [{"key": "OPS-1", "nextPageToken": "a", "page_token": "b"}] * count
+    assert not may_hold_secret(json.dumps(rows, separators=separators))
+    for at, name in product((0, count), ("api_key", "api-key", "password")):
+        with_secret = [*rows[:at], {name: "oak"}, *rows[at:]]
+        assert may_hold_secret(json.dumps(with_secret, separators=separators)), (at, name)
