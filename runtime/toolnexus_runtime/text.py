@@ -16,6 +16,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LONGEST_NAME = 64
 _MOST_COMPARED = 40
 _LONG_TEXT = 4096
+_MILLISECONDS = [f".{count:03}Z" for count in range(1000)]
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 # JSON with no character escaped that need not be.
 readable_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -63,7 +64,8 @@ def clipped(text: str, limit: int = LONGEST_MESSAGE) -> str:
 
 
 def timestamp(seconds: float) -> str:
-    return f"{_whole_second(int(seconds))}.{int(seconds % 1 * 1000):03}Z"
+    whole = int(seconds)
+    return _whole_second(whole) + _MILLISECONDS[int((seconds - whole) * 1000)]
 
 
 @lru_cache(maxsize=1)

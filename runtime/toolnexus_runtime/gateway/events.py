@@ -58,7 +58,8 @@ class Activity:
             }
         elif error is not None:
             facts["outcome"] = "internal-error" if isinstance(error, Exception) else "cancelled"
-        facts["duration_ms"] = round((time.perf_counter() - self._started) * 1000, 1)
+        # Rounding to a decimal place would go through text, which is slow.
+        facts["duration_ms"] = round((time.perf_counter() - self._started) * 10_000) / 10
         self.emit(Step.FINISHED)
 
     def require_record(self) -> None:

@@ -154,24 +154,14 @@ async def send(request: Request, limits: CallLimits) -> Response:
 async def send_over_network(request: Request, limits: CallLimits) -> Response:
     loop = asyncio.get_running_loop()
     pool = _pools.get(loop) or await _pool()
-    host, is_safe = request.url.split("/", 3)[2], request.method in SAFE_METHODS
+    host = request.url.split("/", 3)[2]
     attempt = _Attempt()
     outer = _attempt.set(attempt)
     try:
         url = URL(request.url, encoded=True)
+        options = _options(request, limits, pool.proxy_for(url.scheme, host))
         with Deadline(loop, limits.seconds_left()):
-            attempt.reply = reply = await pool.session.request(
-                request.method,
-                url,
-                headers=request.headers,
-                data=_payload(request.body),
-                allow_redirects=False,
-                proxy=pool.proxy_for(url.scheme, host),
-                ssl=True if limits.tls == NO_TLS_FILES else tls_context(limits.tls),
-                middlewares=None if request.is_safe_to_resend else (_never_resend,),
-                # aiohttp makes up a type for a body or a write, and is slower with any to skip.
-                skip_auto_headers=None if is_safe and request.body is None else ("Content-Type",),
-            )
+            attempt.reply = reply = await pool.session.request(request.method, url, **options)
             return await attempt.read(reply, limits.max_bytes)
     except TimeoutError:
         if stream := attempt.stream_so_far(f"the timeout of {limits.seconds:g} s"):
@@ -195,9 +185,21 @@ async def send_over_network(request: Request, limits: CallLimits) -> Response:
         _attempt.reset(outer)
 
 
-def _payload(body: bytes | None) -> bytes | io.BytesIO | None:
-    # aiohttp writes a file in pieces, so that a large body does not hold up the event loop.
-    return io.BytesIO(body) if body and len(body) > _LARGEST_WRITE else body
+def _options(request: Request, limits: CallLimits, proxy: str | None) -> dict[str, Any]:
+    """The keywords for aiohttp. Each costs time, so a plain read has only two."""
+    options: dict[str, Any] = {"headers": request.headers, "allow_redirects": False}
+    if (body := request.body) is not None or request.method not in SAFE_METHODS:
+        # aiohttp writes a file in pieces, so that a large body does not hold up the event loop.
+        options["data"] = io.BytesIO(body) if body and len(body) > _LARGEST_WRITE else body
+        # It would make up a type for a body or a write.
+        options["skip_auto_headers"] = ("Content-Type",)
+    if not request.is_safe_to_resend:
+        options["middlewares"] = (_never_resend,)
+    if proxy:
+        options["proxy"] = proxy
+    if limits.tls != NO_TLS_FILES:
+        options["ssl"] = tls_context(limits.tls)
+    return options
 
 
 def _explained(error: Exception, host: str) -> TransportError:

@@ -23,7 +23,8 @@ def matches(expression: str, text: str) -> bool:
     Raises `ValueError` if it cannot be evaluated.
     """
     keys = _keys_needed(expression)
-    if keys and not (_OBJECT.match(text) and any(map(holds, repeat(text), keys))):
+    is_object = text[:1] == "{" or _OBJECT.match(text)
+    if keys and not (is_object and any(map(holds, repeat(text), keys))):
         return False
     try:
         data = _needed_part(text, _fields_read(expression))

@@ -90,7 +90,7 @@ def result_of_response(response: Response, tool: Operation) -> ToolResult:
         if (is_lost or response.follows_lost_attempt) and not tool.effects.read_only:
             result.outcome_unknown = True
             result.notes.insert(0, OUTCOME_UNKNOWN)
-    elif _MARKUP.match(result.output) and _declares_json(tool.declaration.accept):
+    elif _is_markup(result.output) and _declares_json(tool.declaration.accept):
         _explain_markup(result, response, tool)
     elif tool.fails_when and not result.parts:
         _check_for_failure(result, response, tool.fails_when, tool)
@@ -200,6 +200,10 @@ def _reasons(response: Response) -> list[str]:
         if name.lower() == "www-authenticate":
             reasons.append("WWW-Authenticate: " + _CHALLENGE_SECRET.sub(r"\1***", value))
     return [reason.encode(errors="replace").decode() for reason in reasons[:5]]
+
+
+def _is_markup(text: str) -> bool:
+    return text[:1] not in ("{", "[") and _MARKUP.match(text) is not None
 
 
 def _declares_json(accept: str | None) -> bool:

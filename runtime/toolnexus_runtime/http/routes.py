@@ -126,7 +126,8 @@ class RouteTable:
         for name in names:
             value = args.get(name)
             text = str(value).lower() if type(value) in (str, int) else ""
-            if not _WORD.fullmatch(text) or text in self._words:
+            is_word = (text.isascii() and text.isalnum()) or _WORD.fullmatch(text)
+            if not is_word or text in self._words:
                 return False
             if self._word_patterns and any(_fits(text, one) for one in self._word_patterns):
                 return False

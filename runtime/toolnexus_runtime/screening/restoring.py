@@ -17,6 +17,7 @@ _MASK_IN_TEXT = re.compile(
     r"""(?:([\w-]{2,40})["']?\s?[:=]\s?["']?|(?i:bearer|basic) )\*{3}(?![*\w])|:\*{3}@"""
 )
 _MARKS = PREFIX.encode(), MASK.encode()
+_encode = msgspec.json.Encoder().encode
 
 
 class Use(NamedTuple):
@@ -29,10 +30,10 @@ class Use(NamedTuple):
 def may_hold_handles(arguments: object) -> bool:
     """A quick test that most calls fail. It is true of a mask as well."""
     try:
-        written = msgspec.json.encode(arguments) if arguments else b""
+        written = _encode(arguments)
     except (TypeError, ValueError, RecursionError, OverflowError):
         return True
-    return _MARKS[0] in written or _MARKS[1] in written
+    return any(map(written.count, _MARKS))
 
 
 def uses_in(

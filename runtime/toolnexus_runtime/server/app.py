@@ -64,7 +64,7 @@ class App:
             return await self._lifespan_handler(scope, receive, send)
         if self._with_cors and _PAST_CORS not in scope:
             return await self._with_cors({**scope, _PAST_CORS: True}, receive, send)
-        prepare_scope(scope)
+        prepare_scope(scope, self.service.core.stopping.loop)
         try:
             handler = await self._handler_for(scope)
         except Refusal as refusal:

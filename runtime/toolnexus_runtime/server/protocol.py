@@ -159,7 +159,7 @@ class HttpProtocol(asyncio.Protocol):
         requests = self._requests
         was_in_head, count = requests.is_in_head, requests.count
         # Java's HTTP client offers h2c with each request, and the parser would drop the body.
-        if not (was_in_head or requests.is_in_body) and b"h2c" in data:
+        if not (was_in_head or requests.is_in_body) and data.count(b"h2c"):
             data = _UPGRADE_OFFER.sub(rb"\1", data)
         try:  # noqa: SIM105 - `suppress` costs three calls
             self._parser.feed_data(data)

@@ -28,6 +28,9 @@ LOOP = "toolnexus.loop"
 # A body up to this size needs no memory reserved, whatever it parses to.
 _TINY_BYTES = 8 * 1024
 
+# Of a Content-Length. So many are past any limit, and Python refuses to read thousands.
+_MOST_DIGITS = 20
+
 # Fewer levels than any parser refuses.
 _SHALLOW = 100
 _decode = msgspec.json.Decoder(float_hook=parse_float).decode
@@ -93,9 +96,9 @@ async def parse_body(body: bytes, parse: Callable[[Any], Any]) -> Any:
     return await offload(len(body), lambda: slices.loads(body.decode(), exactly))
 
 
-def prepare_scope(scope: Scope) -> None:
+def prepare_scope(scope: Scope, loop: asyncio.AbstractEventLoop | None = None) -> None:
     """Add what several steps of a request would otherwise each look up."""
-    scope[HEADERS], scope[LOOP] = dict(scope["headers"][::-1]), asyncio.get_running_loop()
+    scope[HEADERS], scope[LOOP] = dict(scope["headers"][::-1]), loop or asyncio.get_running_loop()
 
 
 def header_values(scope: Scope, name: bytes) -> list[str]:
@@ -117,7 +120,7 @@ def first_header(scope: Scope, name: bytes) -> str | None:
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
     declared = scope[HEADERS].get(b"content-length", b"")
-    announced = float(declared) if declared.isdigit() else 0
+    announced = int(declared[:_MOST_DIGITS]) if declared.isdigit() else 0
     if announced > limit:
         raise too_large(limit)
     chunks, size, counted = [], 0, SMALL_BYTES
@@ -131,7 +134,7 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
             raise too_large(limit)
         if size > counted:
             # Reserve the whole announced size, so that no upload is refused near its end.
-            whole = max(size, int(announced))
+            whole = max(size, announced)
             try:
                 RESERVATION.get().take((whole - counted) * COPIES)
             except Refusal:

@@ -69,8 +69,7 @@ class McpEndpoint:
         except ValueError:
             # The SDK writes the error. A short invalid body saves it from parsing a large one.
             data, body = None, body if len(body) <= MAX_INLINE_WORK else b"{"
-        stream = self._stream_for(scope, send, data) if b"progressToken" in body else None
-        if stream:
+        if stream := self._stream_for(scope, send, data):
             scope[STREAM], send = stream, stream.send
         if self._direct is not None and (self._security is None or await self._is_secure(scope)):
             if stream:

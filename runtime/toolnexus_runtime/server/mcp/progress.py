@@ -27,13 +27,10 @@ Notify = Callable[[int, str], Awaitable[None]]
 
 
 def progress_token(data: Any) -> int | str | None:
-    match data:
-        case {
-            "method": "tools/call",
-            "params": {"_meta": {"progressToken": int() | str() as token}},
-        }:
-            return token
-    return None
+    params = data.get("params") if isinstance(data, dict) else None
+    meta = params.get("_meta") if isinstance(params, dict) else None
+    token = meta.get("progressToken") if isinstance(meta, dict) else None
+    return token if isinstance(token, (int, str)) and data.get("method") == "tools/call" else None
 
 
 @asynccontextmanager
