@@ -39,48 +39,62 @@ _DISCARDED_BYTES_A_SECOND = 500 * 1024 * 1024
 _DEFAULT_LIMITS = Limits()
 
 
-class _Transport:
-    """The transport that uvicorn writes to. It holds a response until the event loop's turn ends.
+class _Connections(set["HttpProtocol"]):
+    """The open connections of one server, and the responses that they hold back.
 
-    Head and body then go in one write, after the call's audit line. The writes of all connections
-    also come in a row, since one between two calls would empty the processor's caches.
+    A response is held until the event loop's turn ends. Head and body then go in one write, after
+    the call's audit line. The writes of all connections also come in a row, since one between two
+    calls would empty the processor's caches.
     """
 
-    def __init__(self, transport: asyncio.Transport, on_upgrade: Callable[[], None]) -> None:
-        self._transport, self._on_upgrade = transport, on_upgrade
-        self._loop = asyncio.get_running_loop()
-        self._held = b""
-        self.is_closing = transport.is_closing
+    def __init__(self) -> None:
+        self._held: dict[asyncio.Transport, bytes] = {}
+
+    def write(self, socket: asyncio.Transport, data: bytes) -> None:
+        held = self._held
+        if socket in held:
+            held[socket] += data
+            if len(held[socket]) > _MAX_HELD_BYTES:
+                self.flush()
+        elif data.startswith(_FINAL_STATUSES):
+            if not held:
+                asyncio.get_running_loop().call_soon(self.flush)
+            held[socket] = data
+        else:
+            socket.write(data)
+
+    def flush(self) -> None:
+        held, self._held = self._held, {}
+        stderr_log().write_gathered()
+        for socket, data in held.items():
+            if not socket.is_closing():
+                socket.write(data)
+
+
+class _Transport:
+    """The transport that uvicorn writes to, which passes the data to `_Connections`."""
+
+    def __init__(
+        self, socket: asyncio.Transport, connections: _Connections, on_upgrade: Callable[[], None]
+    ) -> None:
+        self._socket, self._connections, self._on_upgrade = socket, connections, on_upgrade
+        self.is_closing = socket.is_closing
         self.written = 0
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
+        return getattr(self._socket, name)
 
     def write(self, data: bytes) -> None:
         self.written += len(data)
-        if self._held:
-            self._held += data
-            if len(self._held) > _MAX_HELD_BYTES:
-                self._flush()
-        elif data.startswith(_FINAL_STATUSES):
-            self._held = data
-            self._loop.call_soon(self._flush)
-        else:
-            self._transport.write(data)
+        self._connections.write(self._socket, data)
 
     def close(self) -> None:
-        self._flush()
-        self._transport.close()
+        self._connections.flush()
+        self._socket.close()
 
     def set_protocol(self, protocol: asyncio.BaseProtocol) -> None:
         self._on_upgrade()
-        self._transport.set_protocol(protocol)
-
-    def _flush(self) -> None:
-        held, self._held = self._held, b""
-        if held and not self.is_closing():
-            stderr_log().write_gathered()
-            self._transport.write(held)
+        self._socket.set_protocol(protocol)
 
 
 class _Requests:
@@ -104,8 +118,8 @@ class _Requests:
 class HttpProtocol(asyncio.Protocol):
     """For uvicorn's `http=`. It closes stalled connections, and the idlest of too many."""
 
-    # The open connections of each server in this process.
-    _open: ClassVar["WeakKeyDictionary[object, set[HttpProtocol]]"] = WeakKeyDictionary()
+    # By the state of each server in this process.
+    _open: ClassVar["WeakKeyDictionary[object, _Connections]"] = WeakKeyDictionary()
     _next_discard: ClassVar[float] = 0
     _received = _head_bytes = 0
     # What the last check saw.
@@ -120,7 +134,7 @@ class HttpProtocol(asyncio.Protocol):
     ) -> None:
         self._app, self._keep_alive_seconds = config.loaded_app, config.timeout_keep_alive
         self._limits = _limits_of(self._app)
-        self._connections = self._open.setdefault(server_state, set())
+        self._connections = self._open.setdefault(server_state, _Connections())
         self._requests = _Requests()
         self._parser = httptools.HttpRequestParser(self._requests)
         config = copy.copy(config)
@@ -135,7 +149,7 @@ class HttpProtocol(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._socket = cast(asyncio.Transport, transport)
-        self._transport = _Transport(self._socket, self._stop_watching)
+        self._transport = _Transport(self._socket, self._connections, self._stop_watching)
         self._uvicorn.connection_made(cast(asyncio.Transport, self._transport))
         self._since, self._last_timeout = time.monotonic(), self._limits.client_seconds
         self._connections.add(self)
