@@ -15,6 +15,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Protocol
 
+from msgspec import structs
+
 from ..capacity.offload import WORK_FOR_ARGUMENTS, offload
 from ..errors import NOT_RUN, Refusal
 from ..gateway.call import Call, Handler
@@ -100,7 +102,7 @@ class ApprovalService:
                 await self._get(approval_id, caller), call
             )
             if isinstance(outcome, Done):
-                return replace(outcome, cached=False) if has_waited else outcome
+                return structs.replace(outcome, cached=False) if has_waited else outcome
             if outcome.approval_id != approval_id and outcome.status == "pending":
                 return outcome
             approval_id, has_waited = outcome.approval_id, has_waited or outcome.goes_on_by_itself
@@ -126,7 +128,7 @@ class ApprovalService:
         except Refusal:
             # The work has begun, so its caller must get the id, and no invitation to try again.
             return outcome
-        return replace(ended, cached=False) if isinstance(ended, Done) else ended
+        return structs.replace(ended, cached=False) if isinstance(ended, Done) else ended
 
     async def withdraw(self, caller: Principal, approval_id: str) -> str | None:
         """Cancel a call of the caller's own that has not run, or a script that waits.

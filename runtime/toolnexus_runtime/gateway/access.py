@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import lru_cache, partial
 
 from ..catalog import CatalogOptions
 from ..errors import NOT_RUN, Refusal
@@ -15,6 +16,8 @@ from .subsets import Subsets
 
 Credentials = Mapping[str, str] | None
 CredentialsHook = Callable[[Principal], Credentials | Awaitable[Credentials]]
+
+_MOST_CONTEXTS = 1024
 
 
 class Access:
@@ -35,6 +38,8 @@ class Access:
         self._transport = transport
         self._routes = 0, RouteTable(())
         self.tools_of = Subsets(tools, catalog, self.builtins).of
+        # By the caller's name. Calls can share one, since whoever changes a context copies it.
+        self.operator_context = lru_cache(_MOST_CONTEXTS)(partial(self._context, None))
 
     def check_route(self, call: Call, tool: Tool) -> None:
         """Refuse a call whose path values would send it to another operation, past its guards."""
@@ -64,12 +69,12 @@ class Access:
 
     async def context(self, principal: Principal) -> ToolContext:
         own = await ask_hook(self._credentials, principal) if self._credentials else None
-        return self.context_with(own, principal)
+        return self._context(own, principal.name)
 
-    def context_with(self, credentials: Credentials, principal: Principal) -> ToolContext:
+    def _context(self, credentials: Credentials, caller: str) -> ToolContext:
         return ToolContext(
             credentials=credentials,
-            caller=principal.name,
+            caller=caller,
             max_response_bytes=self._max_response_bytes,
             transport=self._transport,
         )

@@ -1,7 +1,8 @@
 """How a call ends: with a result, or paused until its caller resumes it."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from ..tools.result import ToolResult
 
@@ -9,8 +10,7 @@ from ..tools.result import ToolResult
 WAITING_STATUSES = ("accepted", "waiting")
 
 
-@dataclass(slots=True)
-class Done:
+class Done(Struct):
     """A call that ran. A `cached` one ran earlier, and its result comes from the store."""
 
     tool: str
@@ -42,8 +42,7 @@ class Done:
             facts["outcome_unknown"] = True
 
 
-@dataclass(slots=True)
-class Pause:
+class Pause(Struct):
     """A call that has no result yet. Its caller resumes it by `approval_id`.
 
     status: that of its approval. A script's call has "gathered", and no approval of its own.

@@ -4,6 +4,8 @@ import asyncio
 from enum import IntEnum
 from typing import Any
 
+from msgspec import Struct
+
 from ..errors import Refusal
 
 SHUTTING_DOWN = "shutting-down"
@@ -66,18 +68,16 @@ class Stopping:
                 one.task.cancel()
 
 
-class Interruptible:
+class Interruptible(Struct, eq=False):
     """A block that ends with `Interrupted` when its stage comes."""
 
-    __slots__ = ("_stopping", "is_interrupted", "stage", "task")
-
-    def __init__(self, stopping: Stopping, stage: Stage) -> None:
-        self._stopping = stopping
-        self.stage = stage
-        self.is_interrupted = False
+    _stopping: Stopping
+    stage: Stage
+    is_interrupted: bool = False
+    task: Any = None
 
     def __enter__(self) -> None:
-        self.task: Any = asyncio.current_task(self._stopping.loop)
+        self.task = asyncio.current_task(self._stopping.loop)
         self._stopping.running.add(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

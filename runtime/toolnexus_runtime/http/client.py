@@ -9,11 +9,11 @@ import io
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 import aiohttp
+from msgspec import Struct, field, structs
 from yarl import URL
 
 from ..capacity.memory import COPIES, RESERVATION, SMALL_BYTES
@@ -50,8 +50,7 @@ class TransportTimeout(TransportError):
     kind = "tool-timeout"
 
 
-@dataclass(slots=True)
-class CallLimits:
+class CallLimits(Struct):
     """What one whole call may use, across token fetches, redirects and retries.
 
     transport: what sends each request, if that is not to be the network.
@@ -146,7 +145,7 @@ async def send(request: Request, limits: CallLimits) -> Response:
             return response
         if not same_origin(following.url, request.url):
             elsewhere = True
-            limits = replace(limits, tls=(limits.tls[0], "", ""))
+            limits = structs.replace(limits, tls=(limits.tls[0], "", ""))
         request, is_redirected = following, True
     raise TransportError(f"The API redirected more than {_MOST_REDIRECTS} times.")
 
@@ -226,15 +225,13 @@ def _text_of(error: Exception) -> str:
     return str(error) or type(error).__name__
 
 
-class _Attempt:
+class _Attempt(Struct):
     """A response in the reading, so that a stream that is cut short still has its beginning."""
 
-    __slots__ = ("chunks", "is_connected", "reply", "waits_for_room")
-
-    def __init__(self) -> None:
-        self.reply: aiohttp.ClientResponse | None = None
-        self.chunks: list[bytes] = []
-        self.is_connected = self.waits_for_room = False
+    reply: aiohttp.ClientResponse | None = None
+    chunks: list[bytes] = field(default_factory=list)
+    is_connected: bool = False
+    waits_for_room: bool = False
 
     async def read(self, reply: aiohttp.ClientResponse, max_bytes: int) -> Response:
         """Read a response within `max_bytes`.

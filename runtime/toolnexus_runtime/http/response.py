@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from http.client import responses
 from typing import Any
+
+from msgspec import Struct
 
 from ..capacity import slices
 from ..text import clipped, compact, encodable
@@ -44,8 +45,7 @@ _CHALLENGE_SECRET = re.compile(
 )
 
 
-@dataclass(slots=True)
-class Response:
+class Response(Struct):
     """The last response of a call.
 
     redirected: it answers another request than the call's own, to which a redirect led.

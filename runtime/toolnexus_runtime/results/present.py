@@ -1,7 +1,8 @@
 """A result as a model is shown it: the body, and a few notes beside it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from ..text import clipped
 from ..tools.result import ToolResult, split_status
@@ -31,8 +32,7 @@ class Shown(NamedTuple):
     notes: list[str]
 
 
-@dataclass(slots=True)
-class View:
+class View(Struct):
     """A result as it is shown.
 
     If the result was cut, `whole` is its body and `cut_note` says what is shown of it.

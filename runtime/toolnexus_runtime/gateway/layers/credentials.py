@@ -14,7 +14,7 @@ class AddCredentials(CorePart):
         if call.context is None and not isinstance(call.target, BuiltinTool):
             if self._core.access.has_hook:
                 return self._with_own(call, next)
-            call.context = self._core.access.context_with(None, call.principal)
+            call.context = self._core.access.operator_context(call.principal.name)
         return next(call)
 
     async def _with_own(self, call: Call, next: Handler) -> Outcome:

@@ -1,7 +1,7 @@
 """Turn a call for several pages into a call for each, and handle stored links to pages."""
 
 from collections.abc import Awaitable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...http.next_page import BEYOND_ARGUMENTS, offer_next_page
 from ...tools.page import PageRequest
@@ -16,8 +16,7 @@ from ..page_walk import PageWalk
 PROGRAM_PAGING = {"max_pages": 100_000, "paging_seconds": 3600}
 
 
-@dataclass(slots=True, kw_only=True)
-class Pages(Done):
+class Pages(Done, kw_only=True):
     """The outcome for `paginate`. Its pages are fetched as the program iterates over `walk`."""
 
     walk: PageWalk

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable
 from dataclasses import replace
 
+from msgspec import structs
+
 from ...tools.variables import REFERENCE, SHARED_VARIABLE, STAND_IN, Variables
 from .. import styles
 from ..client import CallLimits, send
@@ -62,7 +64,7 @@ async def _attempt(
     for scheme, expiry in expiries:
         if not expiry.is_shown_by(response):
             continue
-        response = replace(response, refuses_token=True)
+        response = structs.replace(response, refuses_token=True)
         if scheme.env in fetched:
             source, token = fetched[scheme.env]
             await source.reject(token)

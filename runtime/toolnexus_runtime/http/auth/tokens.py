@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from ...tools.variables import Variables
-from ..client import CallLimits, TransportError, TransportTimeout
+from ..client import CallLimits, Transport, TransportError, TransportTimeout
 from ..endpoint import NO_TLS_FILES, TlsFiles
 
 T = TypeVar("T")
@@ -97,9 +97,7 @@ class CachedTokens:
                 task.exception()
 
         if loop not in self._tasks:
-            self._tasks[loop] = loop.create_task(
-                fetch(replace(fetch_limits(limits.tls), transport=limits.transport))
-            )
+            self._tasks[loop] = loop.create_task(fetch(fetch_limits(limits.tls, limits.transport)))
             self._tasks[loop].add_done_callback(finished)
         try:
             async with asyncio.timeout(limits.seconds_left()):
@@ -113,8 +111,8 @@ class CachedTokens:
             raise type(error)(str(error), sent=False, retryable=error.retryable) from None
 
 
-def fetch_limits(tls: TlsFiles = NO_TLS_FILES) -> CallLimits:
-    return CallLimits(_FETCH_SECONDS, _LARGEST_ANSWER, tls)
+def fetch_limits(tls: TlsFiles = NO_TLS_FILES, transport: Transport | None = None) -> CallLimits:
+    return CallLimits(_FETCH_SECONDS, _LARGEST_ANSWER, tls, transport)
 
 
 class TokenSource:

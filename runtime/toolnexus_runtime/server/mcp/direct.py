@@ -37,8 +37,8 @@ class _Client(_Strict):
 
 class _Capabilities(_Strict):
     elicitation: dict[str, _Strict] = {}
-    sampling: dict[str, _Strict] = {}
-    roots: dict[str, bool] = {}
+    sampling: dict[str, _Strict] | UnsetType = UNSET
+    roots: dict[str, bool] | UnsetType = UNSET
     experimental: _Strict | UnsetType = UNSET
 
 
