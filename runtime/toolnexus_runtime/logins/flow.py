@@ -58,7 +58,7 @@ class Redirect(NamedTuple):
     url: str
 
 
-class Done(NamedTuple):
+class Finished(NamedTuple):
     """A finished sign-in. With a `code`, the login counts once its caller has submitted that."""
 
     caller: str
@@ -112,7 +112,7 @@ class SignInFlow:
 
     async def come_back(
         self, name: str, answer: Mapping[str, str], browser: str
-    ) -> Redirect | Done:
+    ) -> Redirect | Finished:
         secret = f"{name} {answer.get('state')} {browser}"
         if (facts := await self.steps.take("issuer", secret)) is None:
             return await self._reloaded(secret)
@@ -122,14 +122,14 @@ class SignInFlow:
         await self.steps.add("answered", secret, past, facts)
         with self._offering_retry(facts):
             step = await self._finish(name, answer, facts, browser)
-        if isinstance(step, Done):
+        if isinstance(step, Finished):
             await self.steps.add("done", secret, past, facts | {"code": step.code})
             await self.steps.take("link", facts["ticket"])
         return step
 
     async def _finish(
         self, name: str, answer: Mapping[str, str], facts: Facts, browser: str
-    ) -> Redirect | Done:
+    ) -> Redirect | Finished:
         _, client, tls = await self._issuer(name)
         attempt = authorization.Attempt(*facts["attempt"])
         try:
@@ -145,19 +145,19 @@ class SignInFlow:
             return await self._begin(facts["api"], facts, browser)
         if facts["proof"] == "given":
             await self._accounts.vault.put(facts["owner"], data_of(tokens))
-            return Done(facts["caller"], None)
+            return Finished(facts["caller"], None)
         code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
         await self.steps.add("code", f"{facts['owner']} {code}", facts["owner"], data_of(tokens))
-        return Done(facts["caller"], f"{code[:5]}-{code[5:]}")
+        return Finished(facts["caller"], f"{code[:5]}-{code[5:]}")
 
-    async def _reloaded(self, secret: str) -> Done:
+    async def _reloaded(self, secret: str) -> Finished:
         """Say how things stand now with a sign-in whose browser has come back before."""
         if done := await self.steps.peek("done", secret):
             owner, code = done["owner"], done["code"]
             if code and await self.steps.peek("code", f"{owner} {code.replace('-', '')}"):
-                return Done(done["caller"], code)
+                return Finished(done["caller"], code)
             if await self._accounts.vault.get(owner):
-                return Done(done["caller"], None)
+                return Finished(done["caller"], None)
         facts = await self.steps.peek("answered", secret)
         if facts and await self.steps.peek("link", facts["ticket"]):
             raise self._retry(facts, "This sign-in did not finish.")

@@ -13,7 +13,7 @@ from starlette.types import Scope
 
 from ..errors import CallError, Refusal
 from ..http.auth.schemes import OAuth2
-from ..logins.flow import IDENTITY, PATH, Done, IdentityCheck, Redirect, SignInFlow
+from ..logins.flow import IDENTITY, PATH, Finished, IdentityCheck, Redirect, SignInFlow
 from ..tools.variables import Variables
 from .auth.bearer import BearerAuth
 from .auth.jwt import JwtVerifier
@@ -100,7 +100,7 @@ def _refusal_page(refusal: Refusal) -> Response:
     return _page("This sign-in cannot go on", body, status)
 
 
-def _next(step: Redirect | Done) -> Response:
+def _next(step: Redirect | Finished) -> Response:
     if isinstance(step, Redirect):
         return RedirectResponse(step.url, 303, _HEADERS)
     if step.code is None:
