@@ -47,10 +47,12 @@ class _Connection:
         self, lock: str | None, *, writes: bool = True, migrates: bool = False, durable: bool = True
     ) -> None:
         seconds = MIGRATION_SECONDS if migrates else BUSY_SECONDS
+        # A read's statements all see one moment, as on SQLite. At that level, the loser of a claim
+        # would fail instead of finding it taken, so writes have the lower one.
+        level = "READ COMMITTED" if writes else "REPEATABLE READ"
         try:
-            # A stricter level would make the loser of a claim fail instead of finding it taken.
             self._raw.execute(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; "
+                f"BEGIN ISOLATION LEVEL {level}; "
                 f"SET LOCAL statement_timeout = {seconds * 1000}; "
                 f"SET LOCAL idle_in_transaction_session_timeout = {BUSY_SECONDS * 2000}"
                 + ("" if durable else "; SET LOCAL synchronous_commit = off")

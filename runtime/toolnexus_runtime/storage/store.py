@@ -122,7 +122,7 @@ class Store(ABC):
             await self.transact(lambda transaction: None)
 
     async def read(self, work: Work[T]) -> T:
-        """Run `work`, which only reads, off the event loop."""
+        """Run `work`, which only reads, off the event loop. It sees the store at one moment."""
         return await self._await(self._reader, _Job(work))
 
     async def ping(self) -> None:

@@ -2,6 +2,7 @@ import asyncio
 import stat
 import sys
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -104,3 +105,17 @@ def test_probes_leave_nothing_behind(site, database):
     assert all_at_once(8, lambda _: site.nobody.get("/readyz").status) == [200] * 8
     with database.connect() as connection:
         assert connection.execute("SELECT id FROM toolnexus_keys").fetchall() == []
+
+
+@pytest.mark.anyio
+async def test_a_read_sees_nothing_that_is_written_between_its_statements(database):
+    store, count = open_store(database.location), "SELECT count(*) FROM toolnexus_keys"
+
+    def count_twice(transaction):
+        before = transaction.execute(count).rows[0][0]
+        database.load("INSERT INTO toolnexus_keys (id, request, deadline) VALUES ('a', '', 0)")
+        return before, transaction.execute(count).rows[0][0]
+
+    with closing(store):
+        assert await store.read(count_twice) == (0, 0)
+        assert (await store.execute(count)).rows == [(1,)]
